@@ -1,0 +1,33 @@
+"""The `detrepro` command. It parses, calls and prints.
+
+Commands import what they need when they run, so that those without torch start quickly.
+"""
+
+import sys
+
+import typer
+
+from bench.cli import steps, tools
+from bench.errors import DetreproError
+
+app = typer.Typer(
+    help="Reproduce YOLO-Faster and DLMFCOS. `snakemake --cores all report` runs every step.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for tool in tools.COMMANDS:
+    app.command(rich_help_panel="Tools")(tool)
+for step in steps.COMMANDS:
+    app.command(rich_help_panel="Steps of the workflow, in order")(step)
+
+
+def main() -> None:
+    try:
+        app(prog_name="detrepro")
+    except DetreproError as error:
+        sys.exit(f"error: {error}")
+    except OSError as error:
+        sys.exit(
+            f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error}"
+        )

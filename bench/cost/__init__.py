@@ -1,0 +1,1 @@
+"""Parameters, operations and latency, always of the paper-size model."""

@@ -1,0 +1,1 @@
+"""From archives to data sets in one form."""

@@ -1,0 +1,66 @@
+"""Seeing a folder of archives, unpacked files or both as one tree."""
+
+import os
+import tarfile
+import zipfile
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path, PurePath
+
+from bench.errors import DetreproError
+from bench.files import is_litter, value_digest
+
+_ARCHIVE_SUFFIXES = (".zip", ".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz")
+
+
+@dataclass(frozen=True)
+class Tree:
+    """Files by their name in the user's folder, where an archive counts as a subfolder."""
+
+    folder: Path
+    files: dict[PurePath, Path]
+
+    def ending_in(self, *parts: str) -> list[Path]:
+        """The files whose paths end so. Ones that the user unpacked come first."""
+        return [path for name, path in self.files.items() if name.parts[-len(parts) :] == parts]
+
+
+def open_tree(folder: Path, scratch: Path) -> Tree:
+    """List `folder`, which is only read, and unpack its archives into `scratch`.
+
+    Each archive gets its own place, since DOTA's oriented and upright labels share file names.
+    """
+    if not folder.is_dir():
+        raise DetreproError(f"{folder}: no such folder")
+    files: dict[PurePath, Path] = {path.relative_to(folder): path for path in _walk(folder)}
+    for name in [name for name in files if name.name.lower().endswith(_ARCHIVE_SUFFIXES)]:
+        _unpack(files.pop(name), scratch / name)
+        files |= {path.relative_to(scratch): path for path in _walk(scratch / name)}
+    return Tree(folder, files)
+
+
+def listing_digest(folder: Path) -> str:
+    """Changes when a file in `folder` does, without reading any."""
+    stats = ((path, path.stat()) for path in _walk(folder) if path.exists())
+    return value_digest([(str(path.resolve()), s.st_size, s.st_mtime_ns) for path, s in stats])
+
+
+def _walk(folder: Path) -> Iterator[Path]:
+    # Links are followed because labs keep one read-only copy and link to it.
+    for parent, folders, names in os.walk(folder, followlinks=True):
+        folders[:] = sorted(name for name in folders if not is_litter(Path(name)))
+        yield from (Path(parent, name) for name in sorted(names) if not is_litter(Path(name)))
+
+
+def _unpack(archive: Path, destination: Path) -> None:
+    try:
+        if archive.suffix.lower() == ".zip":
+            with zipfile.ZipFile(archive) as zipped:
+                zipped.extractall(destination)
+        else:
+            with tarfile.open(archive) as tar:
+                tar.extractall(destination, filter="data")
+    except (zipfile.BadZipFile, tarfile.TarError, zlib.error, EOFError, OSError) as error:
+        cause = " ".join(str(error).split())
+        raise DetreproError(f"{archive}: cannot be unpacked ({cause})") from error

@@ -1,0 +1,115 @@
+"""Reading COCO's instances files."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
+
+from bench.data.archives import Tree
+from bench.data.split import Label, LabelledImage
+from bench.errors import DetreproError
+from bench.files import finite_numbers, read_json
+from bench.geometry.boxes import outline
+
+T = TypeVar("T")
+
+
+class CocoFile(NamedTuple):
+    images: list[LabelledImage]  # by ascending id, the order that settles tied scores
+    categories: dict[str, str]  # by ascending id
+
+
+def find_coco(tree: Tree, parts: Sequence[str]) -> CocoFile:
+    """Read the parts, such as train2017, and find each image in the folder of that name."""
+    images: list[LabelledImage] = []
+    categories: dict[str, str] = {}
+    for part in parts:
+        if not (found := tree.ending_in(f"instances_{part}.json")):
+            raise DetreproError(f"{tree.folder}: instances_{part}.json is missing")
+        listed, categories = read_coco(found[0])
+        paths = {n.name: path for n, path in reversed(tree.files.items()) if n.parent.name == part}
+        images += [
+            image._replace(path=paths.get(image.path.name, tree.folder / part / image.path))
+            for image in listed
+        ]
+    return CocoFile(images, categories)
+
+
+def read_coco(path: Path) -> CocoFile:
+    document = read_json(path)
+    with json_shape(str(path)):
+        categories = _by_id(document["categories"], f"{path}: categories")
+        names = {id_: str(category["name"]) for id_, category in categories.items()}
+        images = _by_id(document["images"], f"{path}: images")
+        annotations = list(document["annotations"])
+    if len({name.casefold() for name in names.values()}) < len(names):
+        raise DetreproError(f"{path}: two categories have the same name")
+    labels: dict[str, list[Label]] = {id_: [] for id_ in images}
+    for number, annotation in enumerate(annotations):
+        where = f"{path}: annotations[{number}]"
+        with json_shape(where):
+            label = _read_annotation(annotation, names, where)
+            known_id(annotation, "image_id", labels, where).append(label)
+    with json_shape(f"{path}: images"):
+        listed = [
+            LabelledImage(
+                id=id_,
+                labels=labels[id_],
+                path=Path(image.get("file_name", "")),
+                size=(int(image.get("width", 0)), int(image.get("height", 0))),
+            )
+            for id_, image in images.items()
+        ]
+    return CocoFile(listed, names)
+
+
+def coco_outline(box: Any, where: str) -> list[float]:
+    if not isinstance(box, list) or len(box) != 4:
+        raise DetreproError(f"{where}: bbox must be [x, y, width, height], found {box!r}")
+    x, y, width, height = finite_numbers(box, where)
+    if width < 0 or height < 0:
+        raise DetreproError(f"{where}: bbox has a negative width or height")
+    return outline(x, y, x + width, y + height)
+
+
+def known_id(record: Mapping[str, Any], key: str, known: Mapping[str, T], where: str) -> T:
+    if (id_ := _id_text(record[key])) not in known:
+        raise DetreproError(f"{where}: {key} {record[key]!r} is not in the ground truth")
+    return known[id_]
+
+
+@contextmanager
+def json_shape(where: str) -> Iterator[None]:
+    """Name the record when JSON lacks a key or holds the wrong kind of value."""
+    try:
+        yield
+    except KeyError as error:
+        raise DetreproError(f"{where}: the key {error} is missing") from error
+    except (TypeError, ValueError, AttributeError) as error:
+        raise DetreproError(f"{where}: not in COCO's format ({error})") from error
+
+
+def _by_id(records: Sequence[dict[str, Any]], where: str) -> dict[str, dict[str, Any]]:
+    found = {}
+    for record in sorted(records, key=lambda record: record["id"]):
+        if (id_ := _id_text(record["id"])) in found:
+            raise DetreproError(f"{where}: id {id_} is used twice")
+        found[id_] = record
+    return found
+
+
+def _id_text(id_: Any) -> str:
+    """Results that passed through a float array say 42.0 for 42."""
+    return str(int(id_) if isinstance(id_, float) and id_.is_integer() else id_)
+
+
+def _read_annotation(annotation: dict[str, Any], names: Mapping[str, str], where: str) -> Label:
+    if (crowd := annotation.get("iscrowd", 0)) not in (0, 1):
+        raise DetreproError(f"{where}: iscrowd must be 0 or 1, found {crowd!r}")
+    return Label(
+        where,
+        name=known_id(annotation, "category_id", names, where),
+        outline=coco_outline(annotation["bbox"], where),
+        crowd=bool(crowd),
+        area=finite_numbers([annotation["area"]], where)[0] if "area" in annotation else None,
+    )

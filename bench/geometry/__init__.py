@@ -1,0 +1,1 @@
+"""Boxes, their overlap and their suppression, in NumPy."""

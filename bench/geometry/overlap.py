@@ -1,0 +1,139 @@
+"""Exact overlap of quadrilaterals, convex or not, in float64."""
+
+import numpy as np
+from numba import njit
+
+from bench.geometry.boxes import Flags, Floats, Ints, bounds
+
+# A clip at most doubles the corners, and a quadrilateral is clipped at most four times.
+_MAX_CORNERS = 64
+
+
+def pairwise_iou(first: Floats, second: Floats) -> Floats:
+    """(N, 4, 2), (M, 4, 2) -> (N, M). A shape without area overlaps nothing."""
+    return _pairwise_iou(first, bounds(first), second, bounds(second))
+
+
+def suppress(corners: Floats, scores: Floats, groups: Ints, threshold: float) -> Ints:
+    """Greedy NMS within each group: the survivors' indices, best score first.
+
+    A shape falls when its IoU with a better survivor exceeds `threshold`. Ties go to the earlier.
+    """
+    by_score = np.argsort(-scores, kind="stable")
+    kept = np.zeros(len(scores), dtype=np.bool_)
+    for members in indices_by_group(groups[by_score]):
+        ranked = by_score[members]
+        kept[ranked] = _survivors(corners[ranked], bounds(corners[ranked]), threshold)
+    return by_score[kept[by_score]]
+
+
+def indices_by_group(groups: Ints) -> list[Ints]:
+    """The indices of each distinct value, in their original order."""
+    order = np.argsort(groups, kind="stable")
+    return np.split(order, np.flatnonzero(np.diff(groups[order])) + 1) if len(order) else []
+
+
+@njit(cache=True)
+def _pairwise_iou(
+    first: Floats, first_bounds: Floats, second: Floats, second_bounds: Floats
+) -> Floats:
+    scratch = np.empty((3, _MAX_CORNERS, 2))
+    result = np.zeros((len(first), len(second)))
+    for i in range(len(first)):
+        for j in range(len(second)):
+            if _bounds_meet(first_bounds[i], second_bounds[j]):
+                result[i, j] = _iou(first[i], second[j], scratch)
+    return result
+
+
+@njit(cache=True)
+def _survivors(corners: Floats, extent: Floats, threshold: float) -> Flags:
+    """NMS over shapes sorted best first. Only neighbours along x are compared."""
+    scratch = np.empty((3, _MAX_CORNERS, 2))
+    by_left = np.argsort(extent[:, 0])
+    lefts = extent[by_left, 0]
+    widest = (extent[:, 2] - extent[:, 0]).max()
+    alive = np.ones(len(corners), dtype=np.bool_)
+    for i in range(len(corners)):
+        if not alive[i]:
+            continue
+        start = np.searchsorted(lefts, extent[i, 0] - widest)
+        stop = np.searchsorted(lefts, extent[i, 2])
+        for j in by_left[start:stop]:
+            if j > i and alive[j] and _bounds_meet(extent[i], extent[j]):
+                alive[j] = _iou(corners[i], corners[j], scratch) <= threshold
+    return alive
+
+
+@njit(cache=True)
+def _bounds_meet(a: Floats, b: Floats) -> bool:
+    return a[0] < b[2] and b[0] < a[2] and a[1] < b[3] and b[1] < a[3]
+
+
+@njit(cache=True)
+def _iou(a: Floats, b: Floats, scratch: Floats) -> float:
+    area_a, area_b = _signed_area(a), _signed_area(b)
+    if area_a == 0 or area_b == 0:
+        return 0.0
+    if _is_convex(b):
+        signed = _signed_overlap(a, b, scratch)
+    else:
+        # Two triangles, whose signs cancel whatever part of them lies outside b.
+        signed = _signed_overlap(a, b[:3], scratch)
+        signed += _signed_overlap(a, b[np.array([0, 2, 3])], scratch)
+    shared = signed * np.sign(area_a) * np.sign(area_b)
+    shared = min(max(shared, 0.0), abs(area_a), abs(area_b))
+    return shared / (abs(area_a) + abs(area_b) - shared)
+
+
+@njit(cache=True)
+def _signed_overlap(subject: Floats, window: Floats, scratch: Floats) -> float:
+    """Area shared with a convex window (Sutherland-Hodgman), times both windings' signs."""
+    winding = np.sign(_signed_area(window))
+    current, following, edges = scratch[0], scratch[1], scratch[2]
+    count, sides = len(subject), len(window)
+    # Work beside the origin, so that shapes far from it lose no precision.
+    for axis in range(2):
+        for k in range(count):
+            current[k, axis] = subject[k, axis] - subject[0, axis]
+        for k in range(sides):
+            edges[k, axis] = window[k, axis] - subject[0, axis]
+    for side in range(sides):
+        start, end = edges[side], edges[(side + 1) % sides]
+        kept = 0
+        for k in range(count):
+            p, q = current[k], current[(k + 1) % count]
+            depth_p, depth_q = winding * _cross(start, end, p), winding * _cross(start, end, q)
+            if depth_p >= 0:
+                following[kept, 0], following[kept, 1] = p[0], p[1]
+                kept += 1
+            if depth_p * depth_q < 0:
+                # One division, so whole-pixel boxes meet a threshold of 0.5 exactly.
+                for axis in range(2):
+                    weighted = p[axis] * depth_q - q[axis] * depth_p
+                    following[kept, axis] = weighted / (depth_q - depth_p)
+                kept += 1
+        current, following, count = following, current, kept
+    return winding * _signed_area(current[:count])
+
+
+@njit(cache=True)
+def _is_convex(quad: Floats) -> bool:
+    left = right = False
+    for k in range(4):
+        turn = _cross(quad[k], quad[(k + 1) % 4], quad[(k + 2) % 4])
+        left, right = left or turn < 0, right or turn > 0
+    return not (left and right)
+
+
+@njit(cache=True)
+def _signed_area(polygon: Floats) -> float:
+    twice = 0.0
+    for k in range(1, len(polygon) - 1):
+        twice += _cross(polygon[0], polygon[k], polygon[k + 1])
+    return twice / 2
+
+
+@njit(cache=True)
+def _cross(origin: Floats, a: Floats, b: Floats) -> float:
+    return (a[0] - origin[0]) * (b[1] - origin[1]) - (a[1] - origin[1]) * (b[0] - origin[0])

@@ -1,0 +1,71 @@
+"""The standard and the light head of Figure 8. One head serves all five levels."""
+
+import math
+
+import torch
+from torch import Tensor, nn
+
+from bench.models.layers import BACKGROUND_PRIOR, ConvNormAct, Residual
+
+STRIDES = (8, 16, 32, 64, 128)
+
+
+class FcosHead(nn.Module):
+    """Per level, (B, C, H, W) -> (B, 5 + classes, H, W).
+
+    The channels are the log of four distances in strides (left, top, right, bottom), the
+    centre-ness logit, and the class logits.
+    """
+
+    def __init__(self, trunk: nn.Module, width: int, classes: int, tower_depth: int) -> None:
+        super().__init__()
+        self.trunk = trunk
+        self.class_tower = _tower(width, tower_depth)
+        self.box_tower = _tower(width, tower_depth)
+        self.distances = nn.Conv2d(width, 4, 3, padding=1)
+        self.centreness = nn.Conv2d(width, 1, 3, padding=1)
+        self.classes = nn.Conv2d(width, classes, 3, padding=1)
+        self.level_scales = nn.Parameter(torch.ones(len(STRIDES)))
+        for module in self.modules():
+            if isinstance(module, nn.Conv2d):
+                nn.init.normal_(module.weight, std=0.01)
+                if module.bias is not None:
+                    nn.init.constant_(module.bias, BACKGROUND_PRIOR * (module is self.classes))
+
+    def forward(self, pyramid: list[Tensor]) -> list[Tensor]:
+        maps = []
+        for level, features in enumerate(pyramid):
+            shared = self.trunk(features)
+            box = self.box_tower(shared)
+            distances = self.distances(box) * self.level_scales[level]
+            classes = self.classes(self.class_tower(shared))
+            maps.append(torch.cat([distances, self.centreness(box), classes], dim=1))
+        return maps
+
+
+def standard_head(width: int, classes: int, tower_depth: int) -> FcosHead:
+    """Figure 8a: two towers of 3x3 convolutions."""
+    return FcosHead(nn.Identity(), width, classes, tower_depth)
+
+
+def light_head(width: int, classes: int) -> FcosHead:
+    """Figure 8b: one widening, depth-wise trunk for both tasks, then towers of one layer."""
+    wide = 2 * width
+    trunk = Residual(
+        ConvNormAct(width, wide, norm=_group_norm, activation=nn.ReLU),
+        ConvNormAct(wide, wide, 3, groups=wide, norm=_group_norm),
+        nn.Conv2d(wide, width, 1),
+    )
+    return FcosHead(trunk, width, classes, tower_depth=1)
+
+
+def _tower(width: int, depth: int) -> nn.Module:
+    layers = (
+        ConvNormAct(width, width, 3, norm=_group_norm, activation=nn.ReLU) for _ in range(depth)
+    )
+    return nn.Sequential(*layers)
+
+
+def _group_norm(channels: int) -> nn.Module:
+    # 32 groups at paper size. Narrow models get fewer, so that a 1x1 map still has a variance.
+    return nn.GroupNorm(math.gcd(32, channels // 8), channels)

@@ -1,0 +1,72 @@
+"""YOLOv5s's backbone, in the generation that Figure 3 describes: Focus, C3 and SPP."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from bench.models.layers import ConvNormAct, Residual
+
+
+class StagedBackbone(nn.ModuleList):
+    """Four stages in a row: (B, 3, H, W) -> the last three, at strides 8, 16 and 32."""
+
+    def forward(self, x: Tensor) -> list[Tensor]:
+        features = []
+        for stage in self:
+            x = stage(x)
+            features.append(x)
+        return features[1:]
+
+
+class CspDarknet(StagedBackbone):
+    def __init__(self, widths: Sequence[int], depths: Sequence[int]) -> None:
+        def stage(number: int, *before: nn.Module) -> nn.Module:
+            width = widths[number]
+            halve = ConvNormAct(width // 2, width, 3, stride=2)
+            if number < 3:
+                return nn.Sequential(*before, halve, C3(width, width, depths[number]))
+            return nn.Sequential(
+                halve, Spp(width), C3(width, width, depths[number], residual=False)
+            )
+
+        # Focus: each 2x2 patch of pixels becomes 12 channels.
+        focus = nn.Sequential(nn.PixelUnshuffle(2), ConvNormAct(12, widths[0] // 2, 3))
+        super().__init__([stage(0, focus), stage(1), stage(2), stage(3)])
+
+
+class C3(nn.Module):
+    """A cross-stage block: half of the channels pass through bottlenecks, half go around."""
+
+    def __init__(self, inputs: int, outputs: int, depth: int, *, residual: bool = True) -> None:
+        super().__init__()
+        half = outputs // 2
+        bottleneck = Residual if residual else nn.Sequential
+        self.through = nn.Sequential(
+            ConvNormAct(inputs, half),
+            *(
+                bottleneck(ConvNormAct(half, half), ConvNormAct(half, half, 3))
+                for _ in range(depth)
+            ),
+        )
+        self.around = ConvNormAct(inputs, half)
+        self.join = ConvNormAct(outputs, outputs)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self.join(torch.cat([self.through(x), self.around(x)], dim=1))
+
+
+class Spp(nn.Module):
+    """Spatial pyramid pooling: the map beside its maxima over 5, 9 and 13 cells."""
+
+    def __init__(self, channels: int) -> None:
+        super().__init__()
+        self.compress = ConvNormAct(channels, channels // 2)
+        self.join = ConvNormAct(2 * channels, channels)
+
+    def forward(self, x: Tensor) -> Tensor:
+        pooled = [self.compress(x)]  # (B, C/2, H, W)
+        for _ in range(3):  # 5x5 twice is 9x9, and three times is 13x13
+            pooled.append(F.max_pool2d(pooled[-1], 5, stride=1, padding=2))
+        return self.join(torch.cat(pooled, dim=1))

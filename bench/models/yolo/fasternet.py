@@ -1,0 +1,44 @@
+"""The FasterNet backbone (Chen et al., CVPR 2023), as Figure 4 uses it."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+
+from bench.models.layers import ConvNormAct, Residual
+from bench.models.yolo.cspdarknet import StagedBackbone
+
+
+class PartialConv(nn.Module):
+    """PConv, Eq. 1 and 2: a 3x3 on the first quarter of the channels (r = 4 in Eq. 3)."""
+
+    def __init__(self, channels: int) -> None:
+        super().__init__()
+        valid = channels // 4
+        self.sizes = [valid, channels - valid]
+        self.conv = nn.Conv2d(valid, valid, 3, padding=1, bias=False)
+
+    def forward(self, x: Tensor) -> Tensor:
+        valid, redundant = x.split(self.sizes, dim=1)  # (B, C/4, H, W), (B, 3C/4, H, W)
+        return torch.cat([self.conv(valid), redundant], dim=1)
+
+
+def faster_block(channels: int) -> nn.Module:
+    return Residual(
+        PartialConv(channels),
+        ConvNormAct(channels, 2 * channels, activation=nn.GELU),
+        nn.Conv2d(2 * channels, channels, 1, bias=False),
+    )
+
+
+class FasterNet(StagedBackbone):
+    def __init__(self, widths: Sequence[int], depths: Sequence[int]) -> None:
+        stages = zip((3, *widths[:-1]), widths, (4, 2, 2, 2), depths, strict=True)
+        super().__init__(
+            nn.Sequential(
+                nn.Conv2d(inputs, width, patch, stride=patch, bias=False),
+                nn.BatchNorm2d(width),
+                *(faster_block(width) for _ in range(depth)),
+            )
+            for inputs, width, patch, depth in stages
+        )

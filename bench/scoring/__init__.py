@@ -1,0 +1,1 @@
+"""From detections to matches, and from matches to average precision."""

@@ -1,0 +1,1 @@
+"""The typed, frozen form of the YAML files under workflow/."""

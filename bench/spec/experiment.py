@@ -1,0 +1,87 @@
+"""An experiment: a model, a data set and a recipe."""
+
+import math
+from typing import Literal, Self
+
+from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
+
+from bench.spec.base import Name, Share, Spec
+from bench.spec.models import ModelSpec
+
+COARSEST_BACKBONE_STRIDE = 32
+
+
+class InputSpec(Spec):
+    """How an image is brought to the network's size."""
+
+    size: tuple[PositiveInt, PositiveInt]  # short side, long side
+    fit: Literal["letterbox", "stretch", "pad"]
+
+    @property
+    def canvas(self) -> tuple[int, int]:
+        """Height and width of the padded input for a landscape image."""
+        stride = COARSEST_BACKBONE_STRIDE
+        short, long = (math.ceil(side / stride) * stride for side in self.size)
+        return short, long
+
+
+class Augmentation(Spec):
+    """Each is the probability of one random change, followed by its strength."""
+
+    horizontal_flip: Share = 0
+    vertical_flip: Share = 0
+    colour_jitter: Share = 0
+    jitter_strength: Share = 0.1
+    rotation: Share = 0
+    max_degrees: NonNegativeFloat = 10
+    crop: Share = 0
+    min_crop_area: Share = 0.3
+
+
+class Recipe(Spec):
+    batch: PositiveInt
+    epochs: PositiveInt | None = None
+    steps: PositiveInt | None = None
+    optimiser: Literal["sgd", "adam", "adamw"]
+    learning_rate: PositiveFloat
+    momentum: Share = 0.9  # beta 1 for Adam
+    weight_decay: NonNegativeFloat = 0
+    warmup_steps: NonNegativeInt = 0
+    drops: tuple[PositiveInt, ...] = ()  # the steps at which the rate falls tenfold
+    cosine_from: Share | None = None  # the share of training after which the rate decays
+    train_on_difficult: bool
+    augmentation: Augmentation
+
+    @model_validator(mode="after")
+    def _has_one_length(self) -> Self:
+        if (self.epochs is None) == (self.steps is None):
+            raise ValueError("give either epochs or steps, and set the other to null")
+        return self
+
+    def steps_per_epoch(self, images: int) -> int:
+        return math.ceil(images / self.batch)
+
+    def total_steps(self, images: int) -> int:
+        return self.steps or (self.epochs or 0) * self.steps_per_epoch(images)
+
+
+class Inference(Spec):
+    """How the network's candidates become an image's detections."""
+
+    score_threshold: Share
+    max_candidates: PositiveInt
+    nms_iou: Share
+    max_detections: PositiveInt
+
+
+class Experiment(Spec):
+    name: Name
+    data: Name
+    model: ModelSpec
+    input: InputSpec
+    recipe: Recipe
+    inference: Inference
+
+    def training_settings(self) -> dict[str, object]:
+        """Everything that shapes the weights."""
+        return self.model_dump(mode="json", exclude={"inference"})

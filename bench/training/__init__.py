@@ -1,0 +1,1 @@
+"""From a data set to weights, and from weights to detections."""

@@ -1,0 +1,162 @@
+"""Batches for training and prediction.
+
+A training batch is a pure function of the seed and the step, whatever the number of workers.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.utils.data import DataLoader, Dataset
+
+from bench.data.images import as_rgb, decode
+from bench.data.split import DIFFICULT, Objects, Split
+from bench.errors import DetreproError
+from bench.geometry.boxes import Floats, Ints, oriented_boxes, upright_boxes
+from bench.models.detector import PADDING_LABEL, Targets
+from bench.spec.experiment import InputSpec, Recipe
+from bench.training.transforms import FILL, Sample, augment, fitted_size
+
+_MIN_SIDE = 1  # pixels; anything thinner cannot be learnt
+_MIN_VISIBLE_SHARE = 0.25  # of an upright box, after cropping and rotating
+_ORDER, _AUGMENTATION = range(2)  # separate random streams
+
+
+class Batch(NamedTuple):
+    indices: Tensor  # (B,) into the split's images
+    images: Tensor  # (B, 3, H, W) uint8; each image lies at the top left of its canvas
+    sizes: Tensor  # (B, 2): the width and height that each takes up there
+    targets: Targets
+
+
+class Batches(Dataset[Batch | DetreproError], ABC):
+    def __init__(self, split: Split, input_spec: InputSpec) -> None:
+        self.split, self.input = split, input_spec
+        short, long = input_spec.canvas
+        self.portrait = (split.images.size[:, 1] > split.images.size[:, 0]) & (short != long)
+
+    @abstractmethod
+    def __len__(self) -> int: ...
+
+    @abstractmethod
+    def batch(self, number: int) -> Batch: ...
+
+    def __getitem__(self, number: int) -> Batch | DetreproError:
+        try:
+            return self.batch(number)
+        except DetreproError as error:  # raised in a worker, it would arrive inside a traceback
+            return error
+
+    def load(self, workers: int) -> Iterator[Batch]:
+        for batch in DataLoader(self, None, sampler=range(len(self)), num_workers=workers):
+            if isinstance(batch, DetreproError):
+                raise batch
+            yield batch
+
+    def _read(self, index: int, corners: Floats) -> Sample:
+        return Sample(as_rgb(decode(Path(self.split.images.path[index]))), corners)
+
+    def _fitted(self, index: int, sample: Sample) -> Sample:
+        return sample.resized(fitted_size(sample.image.size, self.input, self.portrait[index]))
+
+    def _collate(self, indices: Ints, samples: Sequence[Sample], targets: Targets) -> Batch:
+        short, long = self.input.canvas
+        height = long if self.portrait[indices].any() else short
+        width = short if self.portrait[indices].all() else long
+        pixels = np.full((len(samples), height, width, 3), FILL, dtype=np.uint8)
+        for canvas, sample in zip(pixels, samples, strict=True):
+            canvas[: sample.image.height, : sample.image.width] = np.asarray(sample.image)
+        images = torch.from_numpy(pixels).permute(0, 3, 1, 2)  # channels stay last in memory
+        sizes = torch.tensor([sample.image.size for sample in samples])
+        return Batch(torch.tensor(indices), images, sizes, targets)
+
+
+class PredictionBatches(Batches):
+    """Every image once. A batch never mixes canvases, so no image is padded for another's sake."""
+
+    def __init__(self, split: Split, input_spec: InputSpec, batch: int) -> None:
+        super().__init__(split, input_spec)
+        shapes = np.flatnonzero(~self.portrait), np.flatnonzero(self.portrait)
+        self.members = [same[i : i + batch] for same in shapes for i in range(0, len(same), batch)]
+
+    def __len__(self) -> int:
+        return len(self.members)
+
+    def batch(self, number: int) -> Batch:
+        indices = self.members[number]
+        samples = [self._fitted(i, self._read(i, np.empty((0, 4, 2)))) for i in indices]
+        return self._collate(indices, samples, _padded([]))
+
+
+class TrainingBatches(Batches):
+    def __init__(
+        self, split: Split, input_spec: InputSpec, recipe: Recipe, seed: int, *, oriented: bool
+    ) -> None:
+        objects = split.objects
+        hardest = DIFFICULT if recipe.train_on_difficult else 0
+        taught = objects[~objects.crowd & (objects.difficult <= hardest)]
+        super().__init__(Split(split.classes, split.images, taught), input_spec)
+        self.recipe, self.seed, self.oriented = recipe, seed, oriented
+
+    def __len__(self) -> int:
+        return self.recipe.total_steps(len(self.split.images))
+
+    def batch(self, number: int) -> Batch:
+        epoch, position = divmod(number, self.recipe.steps_per_epoch(len(self.split.images)))
+        indices = _epoch_plan(self, epoch)[position]
+        samples, objects = [], []
+        for index in indices:
+            random = np.random.default_rng([self.seed, _AUGMENTATION, epoch, index])
+            found = self.split.objects_in(index)
+            sample = augment(self._read(index, found.corners), self.recipe.augmentation, random)
+            samples.append(self._fitted(index, sample))
+            objects.append(self._learnable(samples[-1], found))
+        return self._collate(indices, samples, _padded(objects))
+
+    def all_boxes(self) -> tuple[Floats, Ints]:
+        """Every taught box at the network's scale, with its class."""
+        images, objects = self.split.images, self.split.objects
+        shapes = zip(images.size.tolist(), self.portrait, strict=True)
+        fitted = [fitted_size(size, self.input, portrait) for size, portrait in shapes]
+        corners = objects.corners * (fitted / images.size)[objects.image, None]
+        boxes = oriented_boxes(corners) if self.oriented else upright_boxes(corners)
+        thick = boxes[:, 2:4].min(axis=1) >= _MIN_SIDE
+        return boxes[thick], objects.label[thick]
+
+    def _learnable(self, sample: Sample, objects: Objects) -> tuple[Floats, Ints]:
+        if self.oriented:  # clipping would change the angle, so the centre decides
+            boxes = oriented_boxes(sample.corners)
+            visible = ((boxes[:, :2] >= 0) & (boxes[:, :2] <= sample.image.size)).all(axis=1)
+        else:
+            boxes = upright_boxes(sample.corners.clip(0, sample.image.size))
+            whole = upright_boxes(sample.corners)[:, 2:4].prod(axis=1)
+            visible = boxes[:, 2:4].prod(axis=1) >= _MIN_VISIBLE_SHARE * whole
+        keep = visible & (boxes[:, 2:4].min(axis=1) >= _MIN_SIDE)
+        return boxes[keep], objects.label[keep]
+
+
+@lru_cache(maxsize=1)
+def _epoch_plan(batches: TrainingBatches, epoch: int) -> Ints:
+    """(steps, B) image indices. The last batch is filled up with the epoch's first images."""
+    random = np.random.default_rng([batches.seed, _ORDER, epoch])
+    count, size = len(batches.portrait), batches.recipe.batch
+    order = np.resize(random.permutation(count), batches.recipe.steps_per_epoch(count) * size)
+    # Like canvases go together, which saves padding; then the batches are shuffled again.
+    order = order[np.argsort(batches.portrait[order], kind="stable")]
+    return random.permutation(order.reshape(-1, size))
+
+
+def _padded(objects: Sequence[tuple[Floats, Ints]]) -> Targets:
+    most = max([1, *(len(labels) for _, labels in objects)])
+    targets = Targets(
+        torch.zeros(len(objects), most, 5), torch.full((len(objects), most), PADDING_LABEL)
+    )
+    for image, (boxes, labels) in enumerate(objects):
+        targets.boxes[image, : len(labels)] = torch.from_numpy(boxes)
+        targets.labels[image, : len(labels)] = torch.from_numpy(labels)
+    return targets

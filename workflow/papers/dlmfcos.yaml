@@ -1,0 +1,362 @@
+short_title: DLMFCOS
+title: "DLMFCOS: Efficient Dual-Path Lightweight Module for Fully Convolutional Object Detection"
+protocols: {voc: 11-point, coco: coco}
+operations: {flops_per_mac: 2}
+
+experiments:
+  fcos:
+    data: voc
+    model:
+      family: fcos
+      backbone: {name: resnet50.tv_in1k, pretrained: true, batch_norm: frozen-affine}
+      width: 256
+      pyramid: fpn
+      head: standard
+      tower_depth: 4
+      level_limits: [64, 128, 256, 512]
+      centre_radius: 1.5
+      focal: {alpha: 0.25, gamma: 2}
+    input: {size: [512, 512], fit: letterbox}
+    recipe:
+      batch: 32
+      epochs: 50
+      optimiser: sgd
+      learning_rate: 0.02
+      momentum: 0.9
+      weight_decay: 0.0001
+      warmup_steps: 500
+      drops: [20000, 21000]
+      train_on_difficult: false
+      augmentation: {horizontal_flip: 0.5, colour_jitter: 0.3, rotation: 0.5, crop: 0.5}
+    inference: {score_threshold: 0.05, max_candidates: 1000, nms_iou: 0.6, max_detections: 100}
+
+  dlmfcos:
+    parent: fcos
+    model: {pyramid: proposed, block: dlm, dlm: {kernel: 5, dilation: 2}, head: light}
+
+  fcos-pan: {parent: fcos, model: {pyramid: pan}}
+  fcos-stdconv: {parent: dlmfcos, model: {block: standard}}
+  fcos-mbconv: {parent: dlmfcos, model: {block: mbconv}}
+
+  dlmfcos-k3d1: {parent: dlmfcos, model: {dlm: {kernel: 3, dilation: 1}}}
+  dlmfcos-k3d2: {parent: dlmfcos, model: {dlm: {kernel: 3, dilation: 2}}}
+  dlmfcos-k5d1: {parent: dlmfcos, model: {dlm: {kernel: 5, dilation: 1}}}
+  dlmfcos-k7d1: {parent: dlmfcos, model: {dlm: {kernel: 7, dilation: 1}}}
+  dlmfcos-k7d2: {parent: dlmfcos, model: {dlm: {kernel: 7, dilation: 2}}}
+
+  # Our controls: the paper changes the head and the pyramid together.
+  fcos-light-head: {parent: fcos, model: {head: light}}
+  fcos-dlm-pyramid: {parent: dlmfcos, model: {head: standard}}
+
+  fcos-coco:
+    parent: fcos
+    <<: &on-coco
+      data: coco
+      input: {size: [800, 1333]}
+      recipe: {batch: 8, epochs: 30, drops: [60000, 90000]}
+
+  dlmfcos-coco: {parent: dlmfcos, <<: *on-coco}
+
+tables:
+  - number: 1
+    subject: Training settings
+    columns:
+      - {heading: Item}
+      - {heading: PASCAL VOC, experiment: dlmfcos}
+      - {heading: MS COCO, experiment: dlmfcos-coco}
+    rows:
+      - {setting: length, cells: [Epoch, "50", "30"]}
+      - {setting: batch, cells: [Batch size, "32", "8"]}
+      - {setting: learning_rate, cells: [Learning rate, "0.02", "0.02"]}
+      - {setting: momentum, cells: [Momentum, "0.9", "0.9"]}
+      - {setting: weight_decay, cells: [Weight decay, "0.0001", "0.0001"]}
+      - {setting: optimiser, cells: [Optimizer, SGD, SGD]}
+      - {setting: schedule, cells: [Scheduler, MultistepLR, MultistepLR]}
+      - setting: augmentation
+        cells:
+          - Data augmentation
+          - &augmentation Color jitter, random rotation, random resized crop
+          - *augmentation
+
+  - number: 2
+    subject: Hardware and software
+    columns:
+      - {heading: Item}
+      - {heading: Description, experiment: dlmfcos}
+    rows:
+      - {setting: cpu, cells: [CPU, AMD 3700X]}
+      - {setting: memory, cells: [RAM, 64GB]}
+      - {setting: gpu, cells: [GPU, Geforce RTX3090 ×2]}
+      - {setting: system, cells: [OS, Linux Ubuntu 21.10]}
+      - {setting: torch, cells: [Deep learning framework, PyTorch 1.11.0]}
+
+  - number: 3
+    subject: Detectors on VOC2007 test
+    note: The SSD321 row is printed one column too far left, and is kept so.
+    columns:
+      - {heading: Detector}
+      - {heading: Backbone}
+      - {heading: Input resolution}
+      - {heading: Params (M), metric: params}
+      - {heading: FLOPs (G), metric: flops}
+      - {heading: mAP (%), metric: map}
+      - {heading: FPS, metric: fps}
+    rows:
+      - cells: [Fast R-CNN, VGG-16, "~1000×600", "-", "-", "70.0", "0.5"]
+      - cells: [Faster R-CNN, VGG-16, "~1000×600", "42.0", "-", "73.2", "7"]
+      - cells: [OHEM, VGG-16, "~1000×600", "-", "-", "74.6", "7"]
+      - cells: [HyperNet, VGG-16, "~1000×600", "-", "-", "76.3", "0.88"]
+      - cells: [Fast R-CNN, ResNet-101, "~1000×600", "60.0", "-", "76.4", "2.4"]
+      - cells: [ION, VGG-16, "~1000×600", "-", "-", "76.5", "1.25"]
+      - cells: [R-FCN, ResNet-101, "~1000×600", "50.9", "-", "80.5", "9"]
+      - cells: [CoupleNet, Resnet-101, "~800×1024", "-", "-", "82.7", "8.2"]
+      - cells: [YOLO, GoogLeNet, 448×448, "-", "-", "63.4", "45"]
+      - cells: [RON, VGG-16, 384×384, "-", "-", "75.4", "15"]
+      - cells: [SSD321, ResNet-101, 321×321, "-", "77.1", "11.2", ""]
+      - cells: [SSD300, VGG-16, 300×300, "26.3", "-", "77.2", "46"]
+      - experiment: fcos
+        cells: [FCOS, ResNet-50, 512×512, "32.1", "103.1", "78.3", "58"]
+      - cells: [YOLOv2, DarkNet-19, 544×544, "51.0", "-", "78.6", "40"]
+      - cells: [DSSD321, ResNet-101, 321×321, "-", "-", "78.6", "9.5"]
+      - cells: [SSD512, VGG-16, 512×512, "29.4", "-", "79.8", "19"]
+      - cells: [SSD513, ResNet-101, 513×513, "-", "-", "80.6", "6.8"]
+      - cells: [DSSD513, ResNet-101, 513×513, "-", "-", "81.5", "5.5"]
+      - experiment: dlmfcos
+        cells: [Proposed method, ResNet-50, 512×512, "29.7", "68.2", "80.0", "62"]
+
+  - number: 4
+    subject: Detectors on COCO 2017 val
+    columns:
+      - {heading: Detector}
+      - {heading: Backbone}
+      - {heading: Input resolution}
+      - {heading: AP, metric: map}
+      - {heading: AP50, metric: ap50}
+      - {heading: AP75, metric: ap75}
+      - {heading: Params (M), metric: params}
+      - {heading: FPS, metric: fps}
+    rows:
+      - cells: [CoupleNet, Resnet-101, "~800×1024", "34.4", "54.8", "37.2", "-", "8.2"]
+      - cells: [MASK R-CNN, ResNet-101, "~800×1024", "38.2", "60.4", "41.7", "-", "-"]
+      - cells: [Faster R-CNN, ResNet-50, "~800×1024", "38.4", "-", "-", "134.7", "2.4"]
+      - cells: [Libra R-CNN, ResNet-50, "~800×1024", "38.5", "59.3", "42.0", "-", "-"]
+      - cells: [YOLOv3, DarkNet-53, 608×608, "33.0", "57.9", "34.4", "65.2", "20"]
+      - cells: [RetinaNet, ResNet-50, 512×512, "36.3", "55.3", "38.6", "37.7", "-"]
+      - cells: [FSAF, ResNet-50, 800×1333, "37.2", "57.2", "39.4", "-", "-"]
+      - cells: [RetinaNet + Foveabox, ResNet-50, 800×1333, "36.4", "56.2", "38.7", "-", "-"]
+      - experiment: fcos-coco
+        cells: [FCOS, ResNet-50, 800×1333, "37.4", "56.1", "40.3", "32.2", "58"]
+      - experiment: dlmfcos-coco
+        cells: [Proposed method, ResNet-50, 800×1333, "38.9", "58.0", "41.6", "29.7", "62"]
+
+  - number: 5
+    subject: The pyramid's block
+    note: The MBConv row's mAP is blank in the paper.
+    columns: &ablation-columns
+      - {heading: Method}
+      - {heading: Params (M), metric: params}
+      - {heading: FLOPs (G), metric: flops}
+      - {heading: mAP (%), metric: map}
+    rows:
+      - experiment: fcos-stdconv
+        cells: [FCOS (Stdconv), "32.2", "88.40", "78.5"]
+      - experiment: fcos-mbconv
+        cells: [FCOS (MBconv), "28.7", "84.90", ""]
+      - experiment: dlmfcos
+        cells: [FCOS (DLM), "29.8", "83.44", "80.5"]
+
+  - number: 6
+    subject: The LSM's kernel (K) and dilation (D)
+    columns: *ablation-columns
+    rows:
+      - experiment: dlmfcos-k3d1
+        cells: ["LSM (K = 3, D = 1)", "29.7", "83.40", "79.9"]
+      - experiment: dlmfcos-k3d2
+        cells: ["LSM (K = 3, D = 2)", "29.7", "83.40", "79.9"]
+      - experiment: dlmfcos-k5d1
+        cells: ["LSM (K = 5, D = 1)", "29.7", "83.44", "79.4"]
+      - experiment: dlmfcos
+        cells: ["LSM (K = 5, D = 2)", "29.7", "83.44", "80.0"]
+      - experiment: dlmfcos-k7d1
+        cells: ["LSM (K = 7, D = 1)", "29.8", "83.48", "79.8"]
+      - experiment: dlmfcos-k7d2
+        cells: ["LSM (K = 7, D = 2)", "29.8", "83.48", "79.8"]
+
+  - number: 7
+    subject: The feature pyramid
+    columns: *ablation-columns
+    rows:
+      - experiment: fcos
+        cells: [FCOS + FPN, "32.2", "103.14", "78.5"]
+      - experiment: fcos-pan
+        cells: [FCOS + PAN, "33.3", "104.66", "79.7"]
+      - experiment: dlmfcos
+        cells: [FCOS + Proposed, "29.8", "83.44", "80.5"]
+
+  - number: 8
+    subject: AP for each class on VOC2007 test
+    columns:
+      - {heading: Detector}
+      - {heading: aero, metric: "ap:aeroplane"}
+      - {heading: bike, metric: "ap:bicycle"}
+      - {heading: bird, metric: "ap:bird"}
+      - {heading: boat, metric: "ap:boat"}
+      - {heading: bottle, metric: "ap:bottle"}
+      - {heading: bus, metric: "ap:bus"}
+      - {heading: car, metric: "ap:car"}
+      - {heading: cat, metric: "ap:cat"}
+      - {heading: chair, metric: "ap:chair"}
+      - {heading: cow, metric: "ap:cow"}
+      - {heading: table, metric: "ap:diningtable"}
+      - {heading: dog, metric: "ap:dog"}
+      - {heading: horse, metric: "ap:horse"}
+      - {heading: mbike, metric: "ap:motorbike"}
+      - {heading: person, metric: "ap:person"}
+      - {heading: plant, metric: "ap:pottedplant"}
+      - {heading: sheep, metric: "ap:sheep"}
+      - {heading: sofa, metric: "ap:sofa"}
+      - {heading: train, metric: "ap:train"}
+      - {heading: tv, metric: "ap:tvmonitor"}
+    rows:
+      - experiment: fcos
+        cells: [FCOS, "80.8", "86.8", "81.5", "72.2", "63.4", "84.8", "88.1", "91.1", "58.8", "80.3", "66.0", "88.6", "86.1", "84.8", "84.2", "51.0", "80.8", "72.1", "88.9", "79.3"]
+      - experiment: dlmfcos
+        cells: [DLMFCOS, "84.7", "88.0", "84.7", "70.3", "66.7", "86.3", "89.3", "90.6", "60.4", "83.3", "71.4", "91.0", "87.1", "85.9", "85.3", "50.7", "83.8", "76.0", "88.5", "79.9"]
+
+# "Authors' code" is the first author's earlier repository, hby1320/pytorch_object_detection at
+# a6a6ab4. It has no DLM, but holds the FCOS baseline and HISFCOS, whose block has the same layout.
+readings:
+  - topic: Counting operations
+    paper_says: FLOPs, with no unit or tool.
+    choice: >-
+      Twice the multiply-accumulates of the convolutions, backbone included, at the model's input
+      size. The FCOS of Table 7 then meets its printed figure.
+    basis: authors' code
+  - topic: Backbone
+    paper_says: ResNet-50, pretrained on ILSVRC 2012.
+    choice: >-
+      torchvision's original weights (timm's resnet50.tv_in1k). BatchNorm's scale and shift are
+      frozen, and its statistics keep updating. The frozen values count as parameters.
+    basis: authors' code
+  - topic: FCOS baseline
+    paper_says: Names FCOS and no variant of it.
+    choice: >-
+      256 channels; P6 and P7 grown from P5; towers of four bias-free 3x3 convolutions with
+      GroupNorm; centre-ness on the box tower; a learned scale for each level.
+    basis: authors' code
+  - topic: Unit of the regressed distances
+    paper_says: Nothing.
+    choice: The exponential of the output counts strides, not pixels, so a new box starts at its level's size.
+    basis: borrowed
+  - topic: PAN
+    paper_says: Table 7 cites the path aggregation network, without layers.
+    choice: >-
+      The FPN plus two stride-2 3x3 convolutions, P3 into P4 and P4 into P5, with none after the
+      sums. Chosen to meet the printed counts.
+    basis: fitted
+  - topic: The DLM's last two convolutions
+    paper_says: Eq. 1 merges the paths with a 1x1 and ends with a 3x3. The prose merges them with a 3x3.
+    choice: Eq. 1, the only complete statement. Both kernels are settings.
+    basis: paper
+  - topic: The DLM's widths and activations
+    paper_says: The input is compressed to half. Later widths and most activations are not given.
+    choice: >-
+      The merge returns to half width. The three outer convolutions are bias-free, with BatchNorm
+      and SiLU; HISFCOS mixes SiLU and ReLU.
+    basis: authors' code
+  - topic: LSM
+    paper_says: >-
+      Section 3.1.2 both applies and omits BatchNorm after the depth-wise convolution. Eq. 4 adds
+      the dilation where Eq. 2 multiplies by it.
+    choice: >-
+      An ordinary dilated depth-wise convolution, BatchNorm without activation, a 1x1 to half
+      width, SiLU, a 1x1 back, and the residual. K = 5 and D = 2 outside Table 6.
+    basis: paper
+  - topic: Channel attention
+    paper_says: Eq. 7 ends with the symbol that Eq. 1 uses for concatenation.
+    choice: A product, as the prose describes.
+    basis: paper
+  - topic: Proposed pyramid
+    paper_says: DLMs with up- and down-sampling, top-down and bottom-up.
+    choice: >-
+      HISFCOS's layout: three DLMs down to P3 and four up to P7, joined by sums, with nearest
+      upsampling and 2x2 max-pooling.
+    basis: authors' code
+  - topic: Light head
+    paper_says: 1x1 and 3x3 convolutions that widen the input.
+    choice: >-
+      HISFCOS's head: a shared residual trunk (1x1 to twice the width, depth-wise 3x3, 1x1 back),
+      then one 3x3 in each tower.
+    basis: authors' code
+  - topic: Table 5's standard row
+    paper_says: Standard convolution in place of the DLM.
+    choice: Each DLM becomes one 3x3 with BatchNorm and SiLU. Pyramid and light head stay.
+    basis: paper
+  - topic: Table 5's MBConv row
+    paper_says: MBConv in place of the DLM, with no expansion ratio.
+    choice: Expansion 2, squeeze-excitation ratio 4. Chosen to meet the printed parameters.
+    basis: fitted
+  - topic: Table 7's last row
+    paper_says: It is labelled as a change of pyramid, but repeats the full model's figures.
+    choice: >-
+      The full model, light head included. The controls fcos-light-head and fcos-dlm-pyramid
+      change one part each.
+    basis: paper
+  - topic: Target assignment
+    paper_says: Nothing.
+    choice: >-
+      Levels end at 64, 128, 256 and 512 pixels. A location must lie within 1.5 strides of the
+      box's centre, and the smallest box wins.
+    basis: authors' code
+  - topic: Focal loss
+    paper_says: Alpha 2 and gamma 0.25.
+    choice: Alpha 0.25 and gamma 2. An alpha above 1 would give the background a negative weight.
+    basis: authors' code
+  - topic: Loss normalisation
+    paper_says: Eq. 14 sums three terms. Eq. 13 has prediction and target swapped.
+    choice: >-
+      Each term is divided by its image's positives. GIoU is not weighted by centre-ness, whose
+      loss is the ordinary binary cross-entropy.
+    basis: authors' code
+  - topic: VOC schedule
+    paper_says: The rate drops at 2K and 2.1K iterations, of about 25,900.
+    choice: It drops at 20,000 and 21,000, after 500 steps of linear warm-up.
+    basis: authors' code
+  - topic: COCO schedule
+    paper_says: The rate drops at 60K and 90K iterations.
+    choice: >-
+      As printed, after 500 steps of warm-up. This is in doubt: at batch 8 both drops come before
+      the seventh of 30 epochs ends.
+    basis: paper
+  - topic: Augmentation
+    paper_says: Colour jitter, random rotation and random resized crop, with no strengths.
+    choice: >-
+      Flip (probability 0.5), jitter of 0.1 (0.3), rotation within 10 degrees (0.5) and crop (0.5).
+      Resizing keeps the aspect ratio.
+    basis: authors' code
+  - topic: Details of the augmentation
+    paper_says: Nothing.
+    choice: >-
+      Jitter changes brightness, contrast and saturation. A crop keeps 30% to 100% of the area and
+      changes the aspect ratio by up to 4/3. A box with under a quarter left in view is dropped.
+    basis: borrowed
+  - topic: Training data
+    paper_says: VOC 07+12, with 8,324 + 11,227 images. COCO, with 4,952 validation images.
+    choice: >-
+      The standard splits: 16,551 VOC trainval images, and COCO's train2017 and val2017. Difficult
+      objects and crowds are left out of training.
+    basis: authors' code
+  - topic: Inference
+    paper_says: Nothing.
+    choice: >-
+      One class for each location, scored as the root of class times centre-ness; threshold 0.05;
+      NMS at 0.6.
+    basis: authors' code
+  - topic: Caps on detections
+    paper_says: Nothing.
+    choice: The best 1,000 candidates enter NMS, and at most 100 detections an image leave it.
+    basis: borrowed
+  - topic: VOC average precision
+    paper_says: Eq. 17 is the 11-point AP. The authors' code computes the all-point AP.
+    choice: The tables stand beside 11-point AP, and both are reported. Difficult objects are ignored.
+    basis: paper

@@ -1,0 +1,259 @@
+short_title: YOLO-Faster
+title: "YOLO-Faster: An efficient remote sensing object detection method based on AMFFN"
+protocols: {dota: tiles-all-point, dota2: tiles-all-point}
+operations: {flops_per_mac: 1, input: [640, 640]}
+
+experiments:
+  yolov5s:
+    data: dota
+    model:
+      family: yolo
+      backbone: cspdarknet
+      neck: pan
+      head: coupled
+      width: 32
+      cspdarknet_depths: [1, 3, 3, 1]
+      fasternet_depths: [1, 2, 8, 2]
+      focal: {alpha: 0.75, gamma: 2}
+      loss_weights: [1, 1, 1]
+    input: {size: [1024, 1024], fit: pad}
+    recipe:
+      batch: 8
+      epochs: 36
+      optimiser: adam
+      learning_rate: 0.00025
+      warmup_steps: 1000
+      cosine_from: 0.5
+      train_on_difficult: true
+      augmentation: {horizontal_flip: 0.5, vertical_flip: 0.5}
+    inference: {score_threshold: 0.05, max_candidates: 20000, nms_iou: 0.1, max_detections: 2000}
+
+  yolov5s-fasternet: {parent: yolov5s, model: {backbone: fasternet}}
+  yolov5s-fasternet-amffn: {parent: yolov5s-fasternet, model: {neck: amffn}}
+  yolo-faster: {parent: yolov5s-fasternet-amffn, model: {head: decoupled}}
+  yolo-faster-dota2: {parent: yolo-faster, data: dota2}
+
+tables:
+  - number: 1
+    subject: Hardware and software
+    columns:
+      - {heading: Configuration}
+      - {heading: Version, experiment: yolo-faster}
+    rows:
+      - {setting: cpu, cells: [CPU, 15 vCPU AMD EPYC 7543 32-Core Processor]}
+      - {setting: gpu, cells: [GPU, RTX 3090(24GB)]}
+      - {setting: system, cells: [Operation system, Ubuntu 20.04]}
+      - {setting: python, cells: [Language, Python 3.8]}
+      - {setting: torch, cells: [Deep learning framework, Pytorch 1.11.0]}
+
+  - number: 2
+    subject: Detectors on DOTA 1.0
+    columns:
+      - {heading: Method}
+      - {heading: Plane, metric: "ap:plane"}
+      - {heading: Baseball court, metric: "ap:baseball-diamond"}
+      - {heading: Bridge, metric: "ap:bridge"}
+      - {heading: Ground track field, metric: "ap:ground-track-field"}
+      - {heading: Small vehicle, metric: "ap:small-vehicle"}
+      - {heading: Large vehicle, metric: "ap:large-vehicle"}
+      - {heading: Ship, metric: "ap:ship"}
+      - {heading: Tennis court, metric: "ap:tennis-court"}
+      - {heading: Basketball court, metric: "ap:basketball-court"}
+      - {heading: Storage tank, metric: "ap:storage-tank"}
+      - {heading: Soccer ball field, metric: "ap:soccer-ball-field"}
+      - {heading: Roundabout, metric: "ap:roundabout"}
+      - {heading: Harbor, metric: "ap:harbor"}
+      - {heading: Swimming pool, metric: "ap:swimming-pool"}
+      - {heading: Helicopter, metric: "ap:helicopter"}
+      - {heading: mAP (%), metric: map}
+      - {heading: FPS, metric: fps}
+    rows:
+      - cells: [SSD, "80.9", "70.3", "18.2", "68.7", "22", "58.4", "34.6", "88", "61.2", "23.5", "65.3", "32.5", "70.8", "38.4", "53.5", "52.4", "38"]
+      - cells: [Faster-RCNN, "74.7", "66.4", "14", "63.7", "8.8", "38", "13.2", "84.6", "53.2", "17.4", "57.3", "28.2", "56.3", "25.7", "27.8", "42", "8"]
+      - cells: [RetinaNet, "86.2", "79.6", "26", "68.9", "29.7", "62", "50.7", "94.3", "67.5", "29.2", "66.9", "55.2", "70.8", "69.7", "66.7", "61.6", "15"]
+      - cells: [YOLOv3, "90.5", "53", "27.2", "47.7", "68.3", "69.9", "82.7", "94.3", "52.8", "60.7", "50.7", "31.6", "77.8", "78.6", "82", "64.5", "18"]
+      - cells: [YOLOv4, "94.2", "77.1", "42.1", "42.8", "70.8", "71.1", "88.3", "94.6", "55.9", "68.5", "42.9", "38.7", "81.9", "74", "83.8", "68.4", "17"]
+      - experiment: yolov5s
+        cells: [YOLOv5s, "91.5", "73.4", "43.9", "63.6", "63", "84.9", "87", "93", "63.6", "66.9", "51.3", "59.2", "83", "61", "56.9", "69.5", "38"]
+      - cells: [TPH-YOLOv5s, "91.8", "77.7", "49.5", "68.1", "66.6", "84.7", "87.2", "93.7", "64.7", "69.7", "53.1", "62.7", "84.1", "63.3", "53.9", "71.4", "18"]
+      - experiment: yolo-faster
+        cells: [YOLO-Faster, "89.6", "73.9", "45.6", "77.1", "75.4", "85.8", "88.5", "90.3", "68.7", "71.8", "57.5", "57.1", "74.9", "57.9", "55.4", "71.4", "38"]
+
+  - number: 3
+    subject: Detectors on DOTA 2.0
+    columns:
+      - {heading: Method}
+      - {heading: Backbone}
+      - {heading: mAP (%), metric: map}
+    rows:
+      - cells: [Faster-RCNN, FasterNet, "47.3"]
+      - cells: [RetinaNet, ResNet50, "46.7"]
+      - cells: [FCOS, ResNet50, "48.5"]
+      - cells: [ATSS, ResNet50, "49.6"]
+      - cells: [Oriented RCNN, ResNet50, "52.3"]
+      - experiment: yolo-faster-dota2
+        cells: [YOLO-Faster, ResNet50, "50.6"]
+
+  - number: 4
+    subject: Size and speed
+    note: >-
+      No single unit and input size gives both of the last two GFLOPs figures. Ours use the one that
+      YOLO-Faster's layers were fitted to, so that row's agreement is no evidence.
+    columns:
+      - {heading: Method}
+      - {heading: Params (M), metric: params}
+      - {heading: GFLOPs, metric: flops}
+      - {heading: FPS, metric: fps}
+    rows:
+      - cells: [Faster-RCNN, "41.4", "255.1", "8"]
+      - cells: [RetinaNet, "36.4", "84.4", "15"]
+      - cells: [YOLOv3, "61.5", "193.8", "18"]
+      - cells: [YOLOv4, "52.5", "119.8", "17"]
+      - experiment: yolov5s
+        cells: [YOLOv5s, "7.1", "48.0", "38"]
+      - experiment: yolo-faster
+        cells: [YOLO-Faster(Ours), "15.3", "19.7", "38"]
+
+  - number: 5
+    subject: Adding each module in turn
+    columns:
+      - {heading: FasterNet}
+      - {heading: AMFFN}
+      - {heading: Decouple Head}
+      - {heading: mAP (%), metric: map}
+    rows:
+      - experiment: yolov5s
+        cells: ["-", "-", "-", "69.5"]
+      - experiment: yolov5s-fasternet
+        cells: [√, "-", "-", "70.6"]
+      - experiment: yolov5s-fasternet-amffn
+        cells: [√, √, "-", "71.0"]
+      - experiment: yolo-faster
+        cells: [√, √, √, "71.4"]
+
+readings:
+  - topic: Counting operations
+    paper_says: GFLOPs, with no unit, input size or tool.
+    choice: >-
+      Multiply-accumulates at 640 x 640, under which a model of this description can reach the
+      printed 19.7. Every model is also counted at the 1024 x 1024 that it runs on.
+    basis: fitted
+  - topic: YOLOv5s
+    paper_says: Its backbone has Focus slices, residual blocks and spatial pyramid pooling.
+    choice: That generation, with C3 blocks, widths 32 to 512 and repeats 1, 3, 3, 1.
+    basis: borrowed
+  - topic: FasterNet's size
+    paper_says: FasterNet, with no variant.
+    choice: T1 (widths 64 to 512, depths 1, 2, 8, 2), whose last three widths are YOLOv5s's.
+    basis: fitted
+  - topic: FasterNet's layers
+    paper_says: PConv on a quarter of the channels (Eq. 1 to 3), stacked in Faster Blocks.
+    choice: >-
+      As FasterNet has them: a 4x4 stem, 2x2 merges, and blocks that double the width, with
+      BatchNorm and GELU. No SPP.
+    basis: borrowed
+  - topic: RFAA's gate
+    paper_says: Two large depth-wise kernels in cascade (Eq. 5), with no sizes or widths.
+    choice: "As in LSKNet: 5x5, then 7x7 with dilation 3; each brought to half width; a 7x7 for the weights."
+    basis: borrowed
+  - topic: RFAA's pooling
+    paper_says: Global maximum and average pooling, which give a weight of two channels.
+    choice: Pooling across channels, which is what gives two. The weights then vary by position.
+    basis: borrowed
+  - topic: RFAA's output
+    paper_says: The prose multiplies the weighted sum by the input. Eq. 5 does not.
+    choice: The product is kept, after a 1x1 back to full width.
+    basis: paper
+  - topic: RFAA's outer layers
+    paper_says: A Transformer layout, with a feed-forward network of two layers (Eq. 4).
+    choice: A 1x1 with GELU before the gate and a 1x1 after it; a feed-forward width of 4 times.
+    basis: fitted
+  - topic: AMFFN
+    paper_says: RFAA blocks are embedded in PANet's fusion.
+    choice: One after each of the PAN's four C3 blocks.
+    basis: fitted
+  - topic: Channel attention
+    paper_says: Figure 2's caption lists Hardsigmoid and adaptive average pooling. The text uses neither.
+    choice: Left out.
+    basis: paper
+  - topic: Decoupled head
+    paper_says: Two parallel branches, after YOLOX.
+    choice: >-
+      YOLOX-s's, unshared: a 1x1 to 128 channels, then two towers of two 3x3 convolutions. Angle and
+      confidence go with the box.
+    basis: borrowed
+  - topic: Oriented boxes
+    paper_says: Position, size and an angle, with no range. Table 2 does not say which boxes it scores.
+    choice: >-
+      w is the long side, and the angle is one regressed value in [-90, 90) degrees. NMS and
+      scoring use the exact overlap of oriented boxes (DOTA's Task 1).
+    basis: borrowed
+  - topic: Anchors and assignment
+    paper_says: Nothing.
+    choice: >-
+      Three anchors a level, fitted to the training boxes with every class weighted alike. An object
+      takes each anchor within a factor of 4 of its sides, and always its best one, at its own cell
+      and the two nearest. The angle plays no part.
+    basis: borrowed
+  - topic: Box loss
+    paper_says: Eq. 6 takes the IoU of x, y, w and h, and places it outside the object indicator.
+    choice: The upright IoU with the angle dropped, for positives only.
+    basis: paper
+  - topic: Angle loss
+    paper_says: Smooth L1, with no threshold.
+    choice: >-
+      The difference is first wrapped into [-90, 90) degrees; the threshold is 0.1 radians. A square
+      stays ambiguous by a quarter turn.
+    basis: borrowed
+  - topic: Confidence loss
+    paper_says: Eq. 6 covers positives only, so predicting 1 everywhere would minimise it.
+    choice: >-
+      The focal background term is added, with the printed alpha 0.75 and gamma 2. A positive's true
+      confidence is its IoU, as in YOLOv5.
+    basis: borrowed
+  - topic: Loss weights
+    paper_says: Three lambdas, with no values.
+    choice: All 1, with each term divided by the batch's positives.
+    basis: borrowed
+  - topic: Schedule
+    paper_says: Adam, a rate of 0.00025 and batch 8. No length, decay or weight decay.
+    choice: >-
+      As in MMYOLO's rotated RTMDet, which has that rate and batch: 36 epochs, 1,000 steps of
+      warm-up, and cosine decay over the second half. No weight decay.
+    basis: borrowed
+  - topic: Pre-training
+    paper_says: Nothing.
+    choice: None, for every row, so that the backbones are compared on equal terms.
+    basis: paper
+  - topic: Augmentation
+    paper_says: Random flipping only.
+    choice: Horizontal and vertical flips, each with probability 0.5.
+    basis: paper
+  - topic: Splits and tiles
+    paper_says: 19,472 training and 5,297 test tiles of 1024 pixels. No overlap, and nothing for DOTA 2.0.
+    choice: >-
+      Both versions train on train and are scored on val, tiled with an overlap of 200. Others
+      report 5,297 val tiles for that, but 15,749 training tiles. Empty tiles are kept.
+    basis: fitted
+  - topic: Cut and difficult objects
+    paper_says: Nothing.
+    choice: >-
+      As in the DOTA devkit, an object with 70% or less in a tile is flagged. It is not trained on,
+      and is ignored when tiles are scored. Difficult objects are trained on, and ignored in scoring.
+    basis: borrowed
+  - topic: Inference
+    paper_says: Nothing.
+    choice: >-
+      Confidence times the best class; threshold 0.05; rotated NMS at 0.1, in tiles and again when
+      merging; at most 20,000 candidates and 2,000 detections a tile.
+    basis: borrowed
+  - topic: Average precision
+    paper_says: Eq. 7 integrates the whole curve, and the test set is counted in tiles.
+    choice: >-
+      The tables stand beside all-point AP on tiles. The official 11-point AP on merged scenes is
+      reported too.
+    basis: paper
+  - topic: Backbone on DOTA 2.0
+    paper_says: Table 3 lists YOLO-Faster with ResNet50, and Faster-RCNN with FasterNet.
+    choice: FasterNet, taking the two as swapped.
+    basis: paper

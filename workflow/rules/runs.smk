@@ -1,0 +1,39 @@
+run_files = layout.run("{experiment}", "{seed}")
+RUN_ARGUMENTS = "{wildcards.experiment} --scale {request.scale:q} --seed {wildcards.seed}"
+
+
+rule train:
+    """The weights are not declared, because Snakemake deletes outputs before it reruns a job."""
+    input:
+        lambda wildcards: layout.dataset(study.experiment(wildcards.experiment).data).summary,
+    output:
+        run_files.training,
+    threads: study.scale.threads or workflow.cores
+    params:
+        settings=lambda wildcards: value_digest(study.experiment(wildcards.experiment).training_settings()),
+    shell:
+        "{DETREPRO:q} train " + RUN_ARGUMENTS
+
+
+rule detect:
+    input:
+        run_files.training,
+    output:
+        run_files.detections,
+        run_files.detecting,
+    priority: 1
+    threads: study.scale.threads or workflow.cores
+    params:
+        settings=lambda wildcards: study.experiment(wildcards.experiment).inference.digest(),
+    shell:
+        "{DETREPRO:q} detect " + RUN_ARGUMENTS
+
+
+rule evaluate:
+    input:
+        rules.detect.output,
+    output:
+        run_files.scores,
+    priority: 1
+    shell:
+        "{DETREPRO:q} evaluate " + RUN_ARGUMENTS

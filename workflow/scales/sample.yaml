@@ -1,0 +1,45 @@
+summary: >-
+  Small models with short schedules, on a subset of the real data. It shows that each model learns
+  real images. It is not the papers' test.
+seeds: 1
+threads: 1
+cpu_timing: {warmup: 1, passes: 3}
+
+datasets:
+  voc: {train: {max_images: 1000}, val: {max_images: 400}}
+  coco: {train: {max_images: 1000}, val: {max_images: 400}}
+  dota: &halved-scenes
+    train: {max_images: 40}
+    val: {max_images: 20}
+    tiling: {size: 256, gap: 50, rate: 0.5, train_on_empty: false}
+  dota2: *halved-scenes
+
+models:
+  fcos:
+    backbone: {name: resnet18.tv_in1k, frozen_stages: 5, batch_norm: frozen}
+    width: 64
+    level_limits: [32, 64, 128, 256]
+  yolo:
+    width: 12
+
+experiments:
+  voc:
+    input: &photographs {size: [224, 224], fit: stretch}
+    recipe: &short-recipe
+      batch: 8
+      epochs: null
+      steps: 600
+      optimiser: adamw
+      learning_rate: 0.002
+      weight_decay: 0.05
+      warmup_steps: 50
+      drops: []
+      cosine_from: 0
+      augmentation: {colour_jitter: 0, rotation: 0, crop: 0}
+  coco:
+    input: *photographs
+    recipe: {<<: *short-recipe, steps: 100}
+  dota: &tiles
+    input: {size: [256, 256]}
+    recipe: {<<: *short-recipe, steps: 2000, learning_rate: 0.004}
+  dota2: *tiles
