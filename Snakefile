@@ -1,4 +1,4 @@
-"""snakemake --cores all report [--config scale=demo|sample|paper data=DIR seeds=N only=NAME,NAME]"""
+# snakemake --cores all report [--config scale=demo|sample|paper data=DIR seeds=N only=NAME,NAME]
 
 from snakemake.utils import min_version
 
@@ -15,7 +15,11 @@ rule report:
     """The rule has no output of its own, so the page is rendered afresh on every call."""
     default_target: True
     input:
-        [layout.run(experiment.name, seed).scores for experiment in request.with_data for seed in request.seeds],
+        [
+            layout.run(experiment.name, seed).scores
+            for experiment in request.with_data
+            for seed in request.seeds
+        ],
         rules.count.output,
         rules.time.output,
     shell:

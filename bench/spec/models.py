@@ -56,3 +56,4 @@ class YoloSpec(Spec):
 
 
 ModelSpec = Annotated[FcosSpec | YoloSpec, Field(discriminator="family")]
+FAMILIES = ("fcos", "yolo")

@@ -10,6 +10,7 @@ from bench.spec.base import Settings, layered, parse, read_yaml, unknown
 from bench.spec.dataset import DatasetSpec
 from bench.spec.experiment import Experiment
 from bench.spec.layout import Layout
+from bench.spec.models import FAMILIES
 from bench.spec.paper import Paper
 from bench.spec.scale import Scale
 
@@ -66,9 +67,13 @@ def load_study(scale: str) -> Study:
     scale_file = _scale_file(scale)
     scale_spec = parse(Scale, read_yaml(scale_file), scale_file)
     catalogue = read_yaml(WORKFLOW / "datasets.yaml")
-    for name in (*scale_spec.datasets, *scale_spec.experiments):
-        if name not in catalogue:
-            raise DetreproError(f"{scale_file}: {unknown('data set', name, catalogue)}")
+    for kind, names, known in (
+        ("data set", [*scale_spec.datasets, *scale_spec.experiments], catalogue),
+        ("family", scale_spec.models, FAMILIES),
+    ):
+        for name in names:
+            if name not in known:
+                raise DetreproError(f"{scale_file}: {unknown(kind, name, known)}")
     datasets = {
         name: parse(DatasetSpec, layered(settings, scale_spec.datasets.get(name, {})), scale_file)
         for name, settings in catalogue.items()

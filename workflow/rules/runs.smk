@@ -10,7 +10,9 @@ rule train:
         run_files.training,
     threads: study.scale.threads or workflow.cores
     params:
-        settings=lambda wildcards: value_digest(study.experiment(wildcards.experiment).training_settings()),
+        settings=lambda wildcards: value_digest(
+            study.experiment(wildcards.experiment).training_settings()
+        ),
     shell:
         "{DETREPRO:q} train " + RUN_ARGUMENTS
 

@@ -18,6 +18,7 @@ models:
   fcos:
     backbone: {name: resnet18.tv_in1k, frozen_stages: 5, batch_norm: frozen}
     width: 64
+    tower_depth: 2 # towers of four barely start to tell classes apart in so few steps
     level_limits: [32, 64, 128, 256]
   yolo:
     width: 12
@@ -28,7 +29,7 @@ experiments:
     recipe: &short-recipe
       batch: 8
       epochs: null
-      steps: 600
+      steps: 500
       optimiser: adamw
       learning_rate: 0.002
       weight_decay: 0.05

@@ -22,15 +22,10 @@ class FcosHead(nn.Module):
         self.trunk = trunk
         self.class_tower = _tower(width, tower_depth)
         self.box_tower = _tower(width, tower_depth)
-        self.distances = nn.Conv2d(width, 4, 3, padding=1)
-        self.centreness = nn.Conv2d(width, 1, 3, padding=1)
-        self.classes = nn.Conv2d(width, classes, 3, padding=1)
+        self.distances = _predictor(width, 4)
+        self.centreness = _predictor(width, 1)
+        self.classes = _predictor(width, classes, prior=BACKGROUND_PRIOR)
         self.level_scales = nn.Parameter(torch.ones(len(STRIDES)))
-        for module in self.modules():
-            if isinstance(module, nn.Conv2d):
-                nn.init.normal_(module.weight, std=0.01)
-                if module.bias is not None:
-                    nn.init.constant_(module.bias, BACKGROUND_PRIOR * (module is self.classes))
 
     def forward(self, pyramid: list[Tensor]) -> list[Tensor]:
         maps = []
@@ -59,6 +54,13 @@ def light_head(width: int, classes: int) -> FcosHead:
     return FcosHead(trunk, width, classes, tower_depth=1)
 
 
+def _predictor(width: int, outputs: int, prior: float = 0) -> nn.Module:
+    conv = nn.Conv2d(width, outputs, 3, padding=1)
+    nn.init.normal_(conv.weight, std=0.01)
+    nn.init.constant_(conv.get_parameter("bias"), prior)
+    return conv
+
+
 def _tower(width: int, depth: int) -> nn.Module:
     layers = (
         ConvNormAct(width, width, 3, norm=_group_norm, activation=nn.ReLU) for _ in range(depth)
@@ -68,4 +70,4 @@ def _tower(width: int, depth: int) -> nn.Module:
 
 def _group_norm(channels: int) -> nn.Module:
     # 32 groups at paper size. Narrow models get fewer, so that a 1x1 map still has a variance.
-    return nn.GroupNorm(math.gcd(32, channels // 8), channels)
+    return nn.GroupNorm(math.gcd(32, channels // 2), channels)

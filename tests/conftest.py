@@ -1,0 +1,82 @@
+import json
+import os
+import sys
+from pathlib import Path
+
+import pytest
+import yaml
+
+from bench.cli import main
+from bench.spec.base import layered
+from bench.spec.study import WORKFLOW, load_study
+
+# Test-sized networks gain nothing from threads, and crawl with them on a busy machine.
+os.environ["OMP_NUM_THREADS"] = "1"
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    """The folder with sample/ and scoring/. Once it is named, a gap in it fails the test."""
+    if not (folder := os.environ.get("DETREPRO_TEST_DATA")):
+        pytest.skip("DETREPRO_TEST_DATA is not set")
+    return Path(folder).resolve(strict=True)
+
+
+@pytest.fixture(scope="session")
+def paper():
+    return load_study("paper")
+
+
+@pytest.fixture(scope="session")
+def demo():
+    return load_study("demo")
+
+
+@pytest.fixture(scope="session")
+def tiny_scale(tmp_path_factory):
+    """The demo, cut down to a few images and steps."""
+    few = {"train": {"max_images": 8}, "val": {"max_images": 4}}
+    names = ("voc", "coco", "dota", "dota2")
+    changes = {
+        "cpu_timing": {"warmup": 1, "passes": 1},
+        "datasets": dict.fromkeys(names, few),
+        "experiments": {name: {"recipe": {"steps": 3, "batch": 2}} for name in names},
+    }
+    settings = layered(yaml.safe_load((WORKFLOW / "scales/demo.yaml").read_text()), changes)
+    path = tmp_path_factory.mktemp("scales") / "tiny.yaml"
+    path.write_text(yaml.safe_dump(settings))
+    return path
+
+
+class Command:
+    """Runs `detrepro` in this process."""
+
+    def __init__(self, monkeypatch, capsys):
+        self.monkeypatch, self.capsys = monkeypatch, capsys
+
+    def _exit_code(self, arguments):
+        self.capsys.readouterr()
+        self.monkeypatch.setattr(sys, "argv", ["detrepro", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        return stop.value.code
+
+    def __call__(self, *arguments):
+        assert self._exit_code(arguments) == 0
+        return self.capsys.readouterr().out
+
+    def json(self, *arguments):
+        return json.loads(self(*arguments, "--json"))
+
+    def refusal(self, *arguments):
+        """The one line that a failing command prints."""
+        message = self._exit_code(arguments)
+        assert isinstance(message, str)
+        assert "\n" not in message
+        return message
+
+
+@pytest.fixture
+def detrepro(monkeypatch, capsys, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    return Command(monkeypatch, capsys)

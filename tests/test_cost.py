@@ -1,0 +1,91 @@
+from dataclasses import replace
+
+import pytest
+import torch
+from torch import nn
+from torch.utils.flop_counter import FlopCounterMode
+
+from bench.cost.counts import count
+from bench.cost.latency import time_experiment
+from bench.models.build import build_detector
+from bench.spec.scale import Timing
+
+# Parameters, and GMAC at the model's own input, as derived layer by layer from the readings.
+PAPER_SIZE = {
+    "fcos": (32_157_022, 51.57),
+    "fcos-pan": (33_337_182, 52.32),
+    "fcos-stdconv": (30_066_782, 34.47),
+    "fcos-mbconv": (28_741_598, 32.30),
+    "dlmfcos": (30_727_806, 35.04),
+    "dlmfcos-k3d1": (30_713_470, 35.03),
+    "dlmfcos-k7d2": (30_749_310, 35.06),
+    "fcos-light-head": (28_884_062, 33.72),
+    "fcos-dlm-pyramid": (34_000_766, 52.90),
+    "yolov5s": (7_103_997, 21.00),
+    "yolov5s-fasternet": (8_550_333, 24.81),
+    "yolov5s-fasternet-amffn": (13_364_053, 37.51),
+    "yolo-faster": (15_219_797, 50.61),
+}
+
+
+def torch_macs(model, size):
+    with FlopCounterMode(display=False) as counter:
+        model.eval()(torch.zeros(1, 3, *size))
+    return counter.get_total_flops() // 2
+
+
+@pytest.mark.parametrize("name", PAPER_SIZE)
+def test_paper_size_models_have_the_layers_of_their_readings(paper, name):
+    experiment = paper.experiment(name)
+    with torch.device("meta"):
+        classes = paper.dataset(experiment.data).class_count
+        model = build_detector(experiment.model, classes, for_training=False)
+        macs = torch_macs(model, experiment.input.canvas)
+    assert sum(parameter.numel() for parameter in model.parameters()) == PAPER_SIZE[name][0]
+    assert macs / 1e9 == pytest.approx(PAPER_SIZE[name][1], abs=0.01)
+
+
+def test_the_cost_command_gives_fcos_its_published_counts(detrepro):
+    counts = detrepro.json("cost", "fcos")
+    assert (counts["params"], counts["input"]) == (32_157_022, [512, 512])
+    assert round(counts["macs"] / 1e9, 2) == 51.57
+    assert {"batch_norm", "group_norm", "upsample_nearest2d"} <= set(counts["uncounted"])
+
+
+def test_the_cost_command_suggests_the_nearest_name(detrepro):
+    assert "did you mean 'dlmfcos'?" in detrepro.refusal("cost", "dlm-fcos")
+
+
+def test_counting_by_hand():
+    network = nn.Sequential(
+        nn.Conv2d(3, 8, 3, stride=2, padding=1),
+        nn.BatchNorm2d(8),
+        nn.Conv2d(8, 8, 5, padding=4, dilation=2, groups=8, bias=False),
+        nn.Flatten(),
+        nn.Linear(8 * 4 * 6, 2),
+    ).requires_grad_(False)
+    counts = count(network, (8, 12))
+    assert counts["macs"] == 4 * 6 * 8 * 27 + 4 * 6 * 8 * 25 + 192 * 2
+    assert counts["params"] == (216 + 8) + 16 + 200 + (384 + 2)
+    assert counts["uncounted"] == ["batch_norm"]
+
+
+@pytest.mark.parametrize("name", ["dlmfcos", "yolo-faster"])
+def test_fvcore_agrees_with_torchs_counter(demo, name):
+    model = build_detector(demo.experiment(name).model, 4, for_training=False)
+    assert count(model, (96, 160))["macs"] == torch_macs(model, (96, 160))
+
+
+@pytest.mark.parametrize("name", ["fcos", "yolov5s"])
+def test_timing_gives_nms_real_work(demo, name):
+    experiment = demo.experiment(name)
+    larger = experiment.input.model_copy(update={"size": (256, 256)})
+    experiments = {name: experiment.model_copy(update={"input": larger})}
+    record = time_experiment(
+        replace(demo, experiments=experiments), name, Timing(warmup=1, passes=3)
+    )
+    assert record["load"]["candidates"] == 1000
+    assert 40 <= record["load"]["detections"] <= 100  # about one for each of the 50 objects
+    network, whole = record["network"], record["with_nms"]
+    assert 0 < network["q1_ms"] <= network["median_ms"] <= network["q3_ms"]
+    assert whole["fps"] == 1000 / whole["median_ms"] < network["fps"]

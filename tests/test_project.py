@@ -1,0 +1,31 @@
+import re
+import tomllib
+
+import yaml
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
+from bench.files import PROJECT
+
+
+def test_the_pins_satisfy_pyproject_and_name_no_address():
+    text = (PROJECT / "constraints.txt").read_text()
+    lines = [line for line in text.splitlines() if not line.startswith("#")]
+    assert all(re.fullmatch(r"[\w.-]+==[\w.]+", line) for line in lines)
+    pins = {canonicalize_name(name): version for name, version in (x.split("==") for x in lines)}
+    project = tomllib.loads((PROJECT / "pyproject.toml").read_text())["project"]
+    for requirement in map(
+        Requirement, project["dependencies"] + project["optional-dependencies"]["dev"]
+    ):
+        assert pins[canonicalize_name(requirement.name)] in requirement.specifier
+
+
+def test_conda_installs_the_same_pins_as_make():
+    (pip,) = [
+        x["pip"]
+        for x in yaml.safe_load((PROJECT / "environment.yml").read_text())["dependencies"]
+        if "pip" in x and isinstance(x, dict)
+    ]
+    makefile = (PROJECT / "Makefile").read_text()
+    assert pip == ["--constraint constraints.txt", "--editable .[dev]"]
+    assert "--constraint constraints.txt --editable '.[dev]'" in makefile
