@@ -29,9 +29,9 @@ experiments:
     recipe: &short-recipe
       batch: 8
       epochs: null
-      steps: 500
+      steps: 600
       optimiser: adamw
-      learning_rate: 0.002
+      learning_rate: 0.001
       weight_decay: 0.05
       warmup_steps: 50
       drops: []
