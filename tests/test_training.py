@@ -158,7 +158,9 @@ def test_detections_return_to_the_stored_images_pixels(demo, small_model, tmp_pa
     split = assemble([LabelledImage("wide", [], path, (192, 50))], ["thing"])
     experiment = demo.experiment("fcos")
     box = torch.tensor([[[20.0, 20, 20, 20, 0]]])
-    small_model.decode = lambda _: Candidates(box, torch.ones(1, 1), torch.zeros(1, 1, dtype=torch.long))
+    small_model.decode = lambda _: Candidates(
+        box, torch.ones(1, 1), torch.zeros(1, 1, dtype=torch.long)
+    )
     batches = PredictionBatches(split, InputSpec(size=(96, 96), fit=fit), batch=1)
     found = predict(small_model, batches, experiment.inference, torch.device("cpu"))
     assert found.corners.ravel().tolist() == pytest.approx(expected)

@@ -2,11 +2,13 @@ import math
 
 import numpy as np
 import pytest
+import shapely
 import timm
 import torch
 from torch import nn
 from torchvision.ops import box_convert, box_iou, sigmoid_focal_loss
 
+from bench.geometry.boxes import box_corners
 from bench.models.build import build_detector
 from bench.models.detector import PADDING_LABEL, Candidates, Targets
 from bench.models.yolo.anchors import fit_anchors
@@ -81,7 +83,18 @@ def test_focal_loss_with_hard_targets_is_torchvisions():
 def test_the_losss_iou_is_torchvisions_upright_one():
     first, second = torch.rand(2, 40, 5) * torch.tensor([20, 20, 30, 30, 3]) + 1
     expected = box_iou(*(box_convert(x[:, :4], "cxcywh", "xyxy") for x in (first, second)))
-    torch.testing.assert_close(iou_without_angle(first, second), expected.diagonal())
+    torch.testing.assert_close(
+        iou_without_angle(first, second, along_object=False), expected.diagonal()
+    )
+
+
+def test_along_the_object_it_is_the_true_iou_of_a_box_with_the_right_angle():
+    first, second = torch.rand(2, 40, 5).double() * torch.tensor([20, 20, 30, 30, 3]) + 1
+    ours = iou_without_angle(first, second, along_object=True)
+    first[:, 4] = second[:, 4]
+    a, b = (shapely.polygons(box_corners(x.numpy())) for x in (first, second))
+    expected = shapely.area(shapely.intersection(a, b)) / shapely.area(shapely.union(a, b))
+    np.testing.assert_allclose(ours, expected, atol=1e-9)
 
 
 def test_equation_6_worked_by_hand():
@@ -90,12 +103,14 @@ def test_equation_6_worked_by_hand():
     truth = torch.tensor([[10, 10, 16, 4, math.radians(-80)]])
     first = torch.tensor([0])
     predictions = Predictions(boxes, torch.zeros(1, 2), torch.zeros(1, 2, 3))  # every p is 0.5
-    losses = yolo_losses(predictions, Positives(first, first, truth, first), FOCAL)
+    losses = yolo_losses(
+        predictions, Positives(first, first, truth, first), FOCAL, along_object=False
+    )
     unit = 0.5**2 * math.log(2)
     assert {name: value.item() for name, value in losses.items()} == pytest.approx(
         {
             "class": unit * (0.75 + 2 * 0.25),
-            "box": (math.radians(20) - 0.05) + (1 - 0.5),
+            "box": math.radians(20) ** 2 / 2 + (1 - 0.5),
             "confidence": unit * ((0.75 * 0.5 + 0.25 * 0.5) + 0.25),
         },
         rel=1e-5,
@@ -107,14 +122,14 @@ def one_object(*box):
 
 
 def test_an_object_takes_its_own_cell_and_the_two_nearest():
-    positives = assign(one_object(21, 34, 4, 2, 0), ANCHORS, GRIDS)  # fits only the first anchor
+    positives = assign(one_object(21, 34, 4, 2, 0), ANCHORS, GRIDS, 4)  # fits only the first anchor
     assert sorted(divmod(n, 12) for n in positives.locations.tolist()) == [(3, 2), (4, 2), (4, 3)]
-    in_corner = assign(one_object(96, 64, 4, 2, 0), ANCHORS, GRIDS)
+    in_corner = assign(one_object(96, 64, 4, 2, 0), ANCHORS, GRIDS, 4)
     assert [divmod(n, 12) for n in in_corner.locations.tolist()] == [(7, 11)]
 
 
 def test_an_object_that_fits_no_anchor_still_gets_its_best():
-    assert len(assign(one_object(21, 34, 90, 1, 0), ANCHORS, GRIDS).locations) == 3
+    assert len(assign(one_object(21, 34, 90, 1, 0), ANCHORS, GRIDS, 4).locations) == 3
 
 
 def test_minimising_the_loss_over_raw_outputs_gives_back_the_object(model, demo):

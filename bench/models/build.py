@@ -69,5 +69,11 @@ def _build_yolo(spec: YoloSpec, classes: int) -> Yolo:
         for width in widths[1:]
     )
     return Yolo(
-        backbone=backbone, neck=neck, head=head, focal=spec.focal, loss_weights=spec.loss_weights
+        backbone=backbone,
+        neck=neck,
+        head=head,
+        anchor_ratio=spec.anchor_ratio,
+        iou_along_object=spec.iou_axes == "object",
+        focal=spec.focal,
+        loss_weights=spec.loss_weights,
     )

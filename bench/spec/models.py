@@ -51,6 +51,8 @@ class YoloSpec(Spec):
     width: Annotated[int, Field(gt=0, multiple_of=2)]  # the stages are 2, 4, 8 and 16 times this
     cspdarknet_depths: FourInts
     fasternet_depths: FourInts
+    anchor_ratio: Annotated[float, Field(gt=1, le=4)]  # how far off an anchor's sides may be
+    iou_axes: Literal["image", "object"]  # along which the loss's IoU measures a centre's error
     focal: FocalSpec
     loss_weights: tuple[PositiveFloat, PositiveFloat, PositiveFloat]  # the lambdas of Eq. 6
 

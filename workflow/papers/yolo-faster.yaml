@@ -14,6 +14,8 @@ experiments:
       width: 32
       cspdarknet_depths: [1, 3, 3, 1]
       fasternet_depths: [1, 2, 8, 2]
+      anchor_ratio: 4
+      iou_axes: image
       focal: {alpha: 0.75, gamma: 2}
       loss_weights: [1, 1, 1]
     input: {size: [1024, 1024], fit: pad}
@@ -197,12 +199,14 @@ readings:
     basis: borrowed
   - topic: Box loss
     paper_says: Eq. 6 takes the IoU of x, y, w and h, and places it outside the object indicator.
-    choice: The upright IoU with the angle dropped, for positives only.
+    choice: >-
+      The upright IoU with the angle dropped, for positives only. The sample scale measures the
+      centre's error along the true box's sides instead, which learns far sooner.
     basis: paper
   - topic: Angle loss
     paper_says: Smooth L1, with no threshold.
     choice: >-
-      The difference is first wrapped into [-90, 90) degrees; the threshold is 0.1 radians. A square
+      The difference is first wrapped into [-90, 90) degrees; the threshold is 1 radian. A square
       stays ambiguous by a quarter turn.
     basis: borrowed
   - topic: Confidence loss

@@ -21,7 +21,10 @@ models:
     tower_depth: 2 # towers of four barely start to tell classes apart in so few steps
     level_limits: [32, 64, 128, 256]
   yolo:
-    width: 12
+    width: 8
+    # With the paper-scale values, thin objects are hardly placed in so few steps (docs/results.md).
+    anchor_ratio: 2.5
+    iou_axes: object
 
 experiments:
   voc:
@@ -42,5 +45,5 @@ experiments:
     recipe: {<<: *short-recipe, steps: 100}
   dota: &tiles
     input: {size: [256, 256]}
-    recipe: {<<: *short-recipe, steps: 2000, learning_rate: 0.004}
+    recipe: {<<: *short-recipe, steps: 3600, learning_rate: 0.004}
   dota2: *tiles

@@ -11,7 +11,7 @@ from bench.models.detector import Candidates, Detector, Targets
 from bench.models.layers import cell_grid
 from bench.models.yolo.anchors import fit_anchors
 from bench.models.yolo.heads import ANCHORS_PER_LEVEL, CONFIDENCE, STRIDES
-from bench.models.yolo.loss import MAX_ANCHOR_RATIO, Predictions, assign, wrap_angle, yolo_losses
+from bench.models.yolo.loss import Predictions, assign, wrap_angle, yolo_losses
 from bench.spec.models import FocalSpec
 
 
@@ -25,10 +25,13 @@ class Yolo(Detector):
         backbone: nn.Module,
         neck: nn.Module,
         head: nn.Module,
+        anchor_ratio: float,
+        iou_along_object: bool,
         focal: FocalSpec,
         loss_weights: Sequence[float],
     ) -> None:
         super().__init__(backbone=backbone, neck=neck, head=head)
+        self.anchor_ratio, self.iou_along_object = anchor_ratio, iou_along_object
         self.focal, self.loss_weights = focal, loss_weights
         self.register_buffer("anchors", torch.ones(len(STRIDES), ANCHORS_PER_LEVEL, 2))
 
@@ -37,8 +40,11 @@ class Yolo(Detector):
         self.anchors.copy_(torch.from_numpy(fitted).view_as(self.anchors))
 
     def losses(self, maps: list[Tensor], targets: Targets) -> dict[str, Tensor]:
-        positives = assign(targets, self.anchors, [level.shape[-2:] for level in maps])
-        terms = yolo_losses(self._flatten(maps), positives, self.focal)
+        grids = [level.shape[-2:] for level in maps]
+        positives = assign(targets, self.anchors, grids, self.anchor_ratio)
+        terms = yolo_losses(
+            self._flatten(maps), positives, self.focal, along_object=self.iou_along_object
+        )
         weighted = zip(terms.items(), self.loss_weights, strict=True)
         return {name: weight * term for (name, term), weight in weighted}
 
@@ -59,7 +65,7 @@ class Yolo(Detector):
             raw = level.permute(0, 1, 3, 4, 2)  # (B, A, H, W, 6 + classes)
             # A centre may lie half a cell outside its own, so that neighbours can reach it.
             centres = (cell_grid(level) + 2 * raw[..., :2].sigmoid() - 0.5) * stride
-            sides = MAX_ANCHOR_RATIO * raw[..., 2:4].sigmoid() ** 2 * anchors[:, None, None]
+            sides = (2 * raw[..., 2:4].sigmoid()) ** 2 * anchors[:, None, None]
             decoded = [centres, sides, wrap_angle(raw[..., 4:CONFIDENCE]), raw[..., CONFIDENCE:]]
             levels.append(torch.cat(decoded, dim=-1).flatten(1, 3))
         rows = torch.cat(levels, dim=1)  # (B, L, 6 + classes)

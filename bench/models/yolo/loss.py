@@ -12,9 +12,6 @@ from bench.models.detector import PADDING_LABEL, Targets
 from bench.models.yolo.heads import ANCHORS_PER_LEVEL, STRIDES
 from bench.spec.models import FocalSpec
 
-MAX_ANCHOR_RATIO = 4  # also the most that decoding can enlarge an anchor
-_SMOOTH_L1_THRESHOLD = 0.1  # radians
-
 
 class Predictions(NamedTuple):
     """The head's maps, flattened in the order level, anchor, row, column."""
@@ -33,7 +30,9 @@ class Positives(NamedTuple):
     labels: Tensor  # (P,)
 
 
-def assign(targets: Targets, anchors: Tensor, grids: Sequence[Sequence[int]]) -> Positives:
+def assign(
+    targets: Targets, anchors: Tensor, grids: Sequence[Sequence[int]], max_ratio: float
+) -> Positives:
     """Pair each object with the anchors of its shape, at its own cell and the two nearest.
 
     `anchors` is (levels, A, 2), and `grids` gives each level's height and width.
@@ -43,7 +42,7 @@ def assign(targets: Targets, anchors: Tensor, grids: Sequence[Sequence[int]]) ->
     ratios = boxes[:, None, 2:4] / anchors.flatten(0, 1)
     misfit = ratios.maximum(1 / ratios).amax(dim=-1)  # (N, levels * A)
     # The best anchor always matches, so that no object is taught as background.
-    suits = (misfit < MAX_ANCHOR_RATIO) | (misfit == misfit.amin(dim=1, keepdim=True))
+    suits = (misfit < max_ratio) | (misfit == misfit.amin(dim=1, keepdim=True))
 
     objects, locations, first = [], [], 0
     steps = torch.tensor([[0, 0], [1, 0], [0, 1]], device=boxes.device)
@@ -64,17 +63,17 @@ def assign(targets: Targets, anchors: Tensor, grids: Sequence[Sequence[int]]) ->
     return Positives(images[index], torch.cat(locations), boxes[index], labels[index])
 
 
-def yolo_losses(predictions: Predictions, truth: Positives, focal: FocalSpec) -> dict[str, Tensor]:
+def yolo_losses(
+    predictions: Predictions, truth: Positives, focal: FocalSpec, *, along_object: bool
+) -> dict[str, Tensor]:
     """L_cls, L_bbox and L_conf, each divided by the number of positives."""
     count = max(len(truth.labels), 1)
     boxes = predictions.boxes[truth.images, truth.locations]  # (P, 5)
     classes = predictions.classes[truth.images, truth.locations]  # (P, classes)
 
-    iou = iou_without_angle(boxes, truth.boxes)
+    iou = iou_without_angle(boxes, truth.boxes, along_object=along_object)
     turn = wrap_angle(boxes[:, 4] - truth.boxes[:, 4])
-    angle = F.smooth_l1_loss(
-        turn, torch.zeros_like(turn), beta=_SMOOTH_L1_THRESHOLD, reduction="none"
-    )
+    angle = F.smooth_l1_loss(turn, torch.zeros_like(turn), reduction="none")
 
     # The true confidence is a positive's IoU, and 0 for the background that Eq. 6 leaves out.
     confidence = predictions.confidence.flatten()
@@ -96,12 +95,21 @@ def focal_loss(logits: Tensor, truth: Tensor, focal: FocalSpec) -> Tensor:
     return (present + absent).sum()
 
 
-def iou_without_angle(first: Tensor, second: Tensor) -> Tensor:
-    """(P, 5), (P, 5) -> (P,). Eq. 6 passes only x, y, w and h to its IoU."""
-    low = (first[:, :2] - first[:, 2:4] / 2).maximum(second[:, :2] - second[:, 2:4] / 2)
-    high = (first[:, :2] + first[:, 2:4] / 2).minimum(second[:, :2] + second[:, 2:4] / 2)
+def iou_without_angle(boxes: Tensor, truth: Tensor, *, along_object: bool) -> Tensor:
+    """(P, 5), (P, 5) -> (P,). Eq. 6 passes only x, y, w and h to its IoU.
+
+    Taken literally, that lays every long side along the image's x axis, so a vertical object is
+    allowed to drift sideways. `along_object` lays both boxes along the true one instead.
+    """
+    offset = boxes[:, :2] - truth[:, :2]
+    if along_object:
+        (x, y), cos, sin = offset.unbind(dim=1), truth[:, 4].cos(), truth[:, 4].sin()
+        offset = torch.stack([x * cos + y * sin, y * cos - x * sin], dim=1)
+    sides, true_sides = boxes[:, 2:4], truth[:, 2:4]
+    low = (offset - sides / 2).maximum(-true_sides / 2)
+    high = (offset + sides / 2).minimum(true_sides / 2)
     shared = (high - low).clamp(min=0).prod(dim=1)
-    return shared / (first[:, 2:4].prod(dim=1) + second[:, 2:4].prod(dim=1) - shared)
+    return shared / (sides.prod(dim=1) + true_sides.prod(dim=1) - shared)
 
 
 def wrap_angle(angle: Tensor) -> Tensor:
