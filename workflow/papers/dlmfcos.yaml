@@ -151,7 +151,9 @@ tables:
 
   - number: 5
     subject: The pyramid's block
-    note: The MBConv row's mAP is blank in the paper.
+    note: >-
+      The MBConv row's mAP is blank in the paper. Our MBConv's expansion was fitted to its printed
+      parameters, so their agreement is no evidence.
     columns: &ablation-columns
       - {heading: Method}
       - {heading: Params (M), metric: params}
@@ -184,6 +186,7 @@ tables:
 
   - number: 7
     subject: The feature pyramid
+    note: Our PAN's layers were fitted to its printed counts, so their agreement is no evidence.
     columns: *ablation-columns
     rows:
       - experiment: fcos

@@ -1,5 +1,5 @@
 summary: >-
-  Tiny models, trained for seconds on generated shapes. It shows that every part works, and says
+  Tiny models, trained for seconds on generated shapes. It tests that every part works, and says
   nothing about the papers' accuracy.
 generated: true
 seeds: 1
@@ -50,5 +50,5 @@ experiments:
   coco: *upright
   dota: &oriented
     input: {size: [96, 96]}
-    recipe: {<<: *short-recipe, steps: 800, learning_rate: 0.01}
+    recipe: {<<: *short-recipe, steps: 1000, learning_rate: 0.01}
   dota2: *oriented

@@ -1,6 +1,6 @@
 summary: >-
-  Small models with short schedules, on a subset of the real data. It shows that each model learns
-  real images. It is not the papers' test.
+  Small models with short schedules, on a subset of the real data. It is not the papers' test, and
+  so short a schedule favours whichever model learns soonest.
 seeds: 1
 threads: 1
 cpu_timing: {warmup: 1, passes: 3}
