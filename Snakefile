@@ -23,7 +23,7 @@ rule report:
         rules.count.output,
         rules.time.output,
     shell:
-        "{DETREPRO:q} report --scale {request.scale:q}"
+        "{RENDER:q}"
 
 
 onsuccess:
@@ -32,4 +32,4 @@ onsuccess:
 
 onerror:
     # Whatever did finish is still worth reading.
-    shell("{DETREPRO:q} report --scale {request.scale:q}")
+    shell("{RENDER:q}")

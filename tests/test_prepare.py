@@ -51,20 +51,25 @@ def refusal(spec):
 
 
 @pytest.mark.parametrize("name", ["voc", "coco", "dota"])
-def test_archives_folders_links_and_both_together_give_one_data_set(specs, name):
+def test_archives_folders_links_and_nested_archives_give_one_data_set(specs, name):
     spec = specs[name]
     generate(spec, DATA)
-    digests = [prepare_dataset(spec, DATA, OUT)["digest"]]
+    summaries = [prepare_dataset(spec, DATA, OUT)]
     assert all(path.suffix == ".zip" for path in (DATA / name).iterdir())  # only read
     for keep_archives in (True, False):
         folder = unpacked(spec, keep_archives)
-        digests.append(prepare_dataset(spec, DATA, OUT)["digest"])
+        summaries.append(prepare_dataset(spec, DATA, OUT))
+    shutil.make_archive("whole", "gztar", folder)
+    Path("nested", name).mkdir(parents=True)
+    with zipfile.ZipFile(Path("nested", name, "download.zip"), "w") as download:
+        download.write("whole.tar.gz")
+    summaries.append(prepare_dataset(spec, Path("nested"), OUT))
     copy = folder.rename("lab-copy").resolve()
     folder.mkdir()
     for entry in copy.iterdir():
         (folder / entry.name).symlink_to(entry)
-    digests.append(prepare_dataset(spec, DATA, OUT)["digest"])
-    assert len(set(digests)) == 1
+    summaries.append(prepare_dataset(spec, DATA, OUT))
+    assert all(summary == summaries[0] for summary in summaries)
 
 
 @pytest.mark.parametrize(("name", "flag"), [("voc", "difficult"), ("coco", "crowd")])

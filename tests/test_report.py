@@ -24,9 +24,8 @@ def in_empty_folder(tmp_path, monkeypatch):
 
 
 def store_voc(study, train_images=16_551):
-    counts = {"objects": 1}
+    counts = {"objects": 1, "digest": "data"}
     summary = {
-        "digest": "data",
         "settings": study.dataset("voc").model_dump(mode="json"),
         "train": {"images": train_images, **counts},
         "val": {"images": 4952, **counts},
@@ -36,8 +35,8 @@ def store_voc(study, train_images=16_551):
 
 def store_run(study, name, seed, mean):
     experiment, files = study.experiment(name), study.layout.run(name, seed)
-    shared = {"weights_digest": "weights", "machine": MACHINE}
-    training = {"experiment": experiment.training_settings(), "data_digest": "data"}
+    shared = {"data_digest": "data", "weights_digest": "weights", "machine": MACHINE}
+    training = {"experiment": experiment.training_settings()}
     write_record(files.training, {**training, **shared, "steps": 10, "seconds": 60})
     inference = experiment.inference.model_dump(mode="json")
     write_record(files.detecting, {"inference": inference, "images_at_cap": 0, **shared})
@@ -49,11 +48,13 @@ def store_run(study, name, seed, mean):
         }
         for protocol, value in (("11-point", mean), ("all-point", mean + 2))
     }
-    write_record(files.scores, {"protocols": protocols})
+    write_record(
+        files.scores, {"settings_digest": study.dataset("voc").digest(), "protocols": protocols}
+    )
 
 
-def render(study, paper):
-    write_report(study, paper)
+def render(study, paper, without=()):
+    write_report(study, paper, without)
     return study.layout.report.read_text(encoding="utf-8")
 
 
@@ -130,6 +131,19 @@ def test_a_run_of_other_settings_is_left_out_and_listed(paper):
     assert rows_of(page, "dlmfcos", 7)[1][-1] == "not run"
     assert "fcos/seed-0/training.json: was trained with other settings" in page
     assert pd.read_csv(paper.layout.runs_table).empty
+
+
+@pytest.mark.parametrize("change", ["settings", "not given"])
+def test_runs_on_a_data_set_that_has_changed_are_left_out(paper, change):
+    store_voc(paper)
+    store_run(paper, "fcos", 0, 77.0)
+    if change == "settings":
+        voc = paper.dataset("voc").model_copy(update={"classes": ("cat",)})
+        page = render(replace(paper, datasets={**paper.datasets, "voc": voc}), paper)
+    else:
+        page = render(paper, paper, without=["voc"])
+    assert rows_of(page, "dlmfcos", 7)[1][-1] == "not run"
+    assert page.count("<li>results/paper/data/voc/summary.json") == 1
 
 
 def test_the_page_keeps_text_as_text_and_loads_nothing(paper):

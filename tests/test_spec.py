@@ -4,6 +4,7 @@ import pytest
 from helpers import write
 
 from bench.errors import DetreproError
+from bench.spec.code import code_digest
 from bench.spec.request import read_request
 from bench.spec.study import load_study
 
@@ -83,3 +84,19 @@ def test_a_bad_scale_file_is_refused(tmp_path, changes, message):
     base = (Path(__file__).parents[1] / "workflow/scales/paper.yaml").read_text()
     with pytest.raises(DetreproError, match=message):
         load_study(str(write(tmp_path / "mine.yaml", base + changes)))
+
+
+def test_a_copied_scale_cannot_overwrite_the_results_of_its_original(tmp_path):
+    with pytest.raises(DetreproError, match="would overwrite results/paper"):
+        load_study(str(write(tmp_path / "paper.yaml", "")))
+
+
+def test_the_code_digest_sees_logic_and_nothing_else(tmp_path):
+    def digest(source):
+        return code_digest.__wrapped__(str(write(tmp_path / "module.py", source).parent))
+
+    original = digest("def f(x):\n    if x:\n        x += 1\n    return x * 0\n")
+    commented = 'def f(x):\n  """Doc."""\n  if x: x += 1  # why\n\n  return (x*0)\n'
+    assert digest(commented) == original
+    assert digest("def f(x):\n    if x:\n        x += 1\n    return x * 1\n") != original
+    assert digest("def f(x):\n    if x:\n        x += 1\n        return x * 0\n") != original

@@ -18,7 +18,6 @@ from bench.models.detector import Candidates
 from bench.spec.base import layered
 from bench.spec.experiment import InputSpec
 from bench.spec.layout import Layout
-from bench.spec.study import load_study
 from bench.training.batches import PredictionBatches
 from bench.training.optimiser import learning_rate, make_optimiser
 from bench.training.predict import predict
@@ -70,6 +69,7 @@ def test_a_run_is_a_function_of_its_seed(detrepro, scale, name, data):
     detrepro("prepare", data, scale())
     records = []
     for seed in (0, 1, 0):
+        LAYOUT.run(name, seed).weights.unlink(missing_ok=True)
         detrepro("train", name, scale(), "--seed", seed)
         records.append(read_record(LAYOUT.run(name, seed).training))
     assert records[0]["weights_digest"] != records[1]["weights_digest"]
@@ -79,19 +79,24 @@ def test_a_run_is_a_function_of_its_seed(detrepro, scale, name, data):
     assert pd.read_csv(LAYOUT.run(name, 0).curve)["step"].tolist() == [1, 2, 3]
 
 
-def test_the_first_step_moves_each_part_at_its_own_rate(detrepro, scale):
-    recipe = {"steps": 1, "warmup_steps": 0, "weight_decay": 0, "learning_rate": 0.01}
-    option = scale(experiments={"voc": {"recipe": {**recipe, "backbone_rate_factor": 0.1}}})
-    detrepro("prepare", "voc", option)
-    detrepro("train", "fcos", option)
-    after = load_file(LAYOUT.run("fcos", 0).weights)
-    torch.manual_seed(0)
-    before = build_detector(load_study("tiny.yaml").experiment("fcos").model, 4, for_training=True)
-    for part, rate in (("backbone", 0.001), ("neck", 0.01), ("head", 0.01)):
-        # Adam's first step has the length of its rate.
-        weights = getattr(before, part).named_parameters(prefix=part)
-        longest = max((after[name] - value).abs().max().item() for name, value in weights)
-        assert longest == pytest.approx(rate, rel=0.01)
+def test_a_stored_run_is_repeated_only_when_its_code_has_changed(detrepro, scale, monkeypatch):
+    detrepro("prepare", "dota", scale())
+    assert "3 steps" in detrepro("train", "yolov5s", scale())
+    scoring_only = {"val": {"max_images": 3}, "tiling": {"merge_iou": 0.3}}
+    detrepro("prepare", "dota", option := scale(datasets={"dota": scoring_only}))
+    assert "already trained" in detrepro("train", "yolov5s", option)
+    monkeypatch.setattr("bench.training.runs.training_code_digest", lambda: "edited")
+    assert "3 steps" in detrepro("train", "yolov5s", option)
+
+
+def test_swapped_weights_and_unprepared_settings_are_refused(detrepro, scale):
+    detrepro("prepare", "dota", scale())
+    for seed in (0, 1):
+        detrepro("train", "yolov5s", scale(), "--seed", seed)
+    LAYOUT.run("yolov5s", 1).weights.replace(LAYOUT.run("yolov5s", 0).weights)
+    assert "not the file that training wrote" in detrepro.refusal("detect", "yolov5s", scale())
+    smaller_tiles = scale(datasets={"dota": {"tiling": {"size": 64}}})
+    assert "prepared with other settings" in detrepro.refusal("train", "yolov5s", smaller_tiles)
 
 
 def test_fitted_anchors_are_stored_with_the_weights(detrepro, scale):

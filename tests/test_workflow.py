@@ -97,9 +97,20 @@ def test_a_changed_setting_reruns_what_depends_on_it(workflow, change, rules):
     assert workflow.planned_rules() == rules
 
 
+def test_touched_data_and_a_narrower_request_keep_weights_and_timings(workflow):
+    results = workflow.folder / "results/tiny"
+    kept = [results / "runs/dlmfcos/seed-0/training.json", *results.glob("latency/*.json")]
+    before = [path.read_text() for path in kept]
+    (workflow.folder / DATA / "voc/VOC2007-test.zip").touch()
+    result = workflow(config=["only=dlmfcos"])
+    assert result.returncode == 0, result.stdout
+    assert "already trained" in result.stdout
+    assert [path.read_text() for path in kept] == before
+
+
 def test_a_failed_job_names_the_file_and_still_leaves_weights_and_a_report(workflow):
-    archive = Path(DATA, "voc", "VOC2007-test.zip")
-    (workflow.folder / archive).write_text("<html>")
+    archive = workflow.folder.resolve() / Path(DATA, "voc", "VOC2007-test.zip")
+    archive.write_text("<html>")
     (report := workflow.folder / "report/tiny.html").unlink()
     result = workflow()
     assert result.returncode == 1

@@ -106,8 +106,9 @@ def test_equation_6_worked_by_hand():
     losses = yolo_losses(
         predictions, Positives(first, first, truth, first), FOCAL, along_object=False
     )
+    # One image counts as at least three positives.
     unit = 0.5**2 * math.log(2)
-    assert {name: value.item() for name, value in losses.items()} == pytest.approx(
+    assert {name: 3 * value.item() for name, value in losses.items()} == pytest.approx(
         {
             "class": unit * (0.75 + 2 * 0.25),
             "box": math.radians(20) ** 2 / 2 + (1 - 0.5),

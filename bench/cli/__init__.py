@@ -4,6 +4,7 @@ Commands import what they need when they run, so that those without torch start 
 """
 
 import sys
+from io import TextIOWrapper
 
 import typer
 
@@ -23,6 +24,8 @@ for step in steps.COMMANDS:
 
 
 def main() -> None:
+    if isinstance(sys.stdout, TextIOWrapper):  # a class name may be more than the terminal can show
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="detrepro")
     except DetreproError as error:

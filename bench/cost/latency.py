@@ -23,7 +23,8 @@ def time_experiment(study: Study, name: str, cpu_timing: Timing) -> dict[str, An
     """Batch 1 in float32, from an image on the device: the network alone, and with NMS."""
     experiment, device = study.experiment(name), choose_device()
     classes = study.dataset(experiment.data).class_count
-    timing = GPU_TIMING if device.type == "cuda" else cpu_timing
+    on_gpu = device.type == "cuda"
+    timing = GPU_TIMING if on_gpu else cpu_timing
     torch.manual_seed(0)
     model = on_device(build_detector(experiment.model, classes, for_training=False), device).eval()
     height, width = experiment.input.canvas
@@ -31,7 +32,7 @@ def time_experiment(study: Study, name: str, cpu_timing: Timing) -> dict[str, An
     image = image.permute(0, 3, 1, 2)
 
     def now() -> float:
-        if device.type == "cuda":
+        if on_gpu:
             torch.cuda.synchronize()
         return time.perf_counter()
 
@@ -48,7 +49,7 @@ def time_experiment(study: Study, name: str, cpu_timing: Timing) -> dict[str, An
         whole.append(now() - start)
     return {
         "input": [height, width],
-        "precision": "float32",
+        "precision": "float32" + ", with PyTorch's default of TF32 convolutions" * on_gpu,
         **timing.model_dump(),
         "load": {
             "objects": LOAD_OBJECTS,

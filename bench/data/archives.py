@@ -12,6 +12,7 @@ from bench.errors import DetreproError
 from bench.files import is_litter, value_digest
 
 _ARCHIVE_SUFFIXES = (".zip", ".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz")
+_MAX_NESTING = 2  # a shared drive hands out DOTA's folder of archives as one archive
 
 
 @dataclass(frozen=True)
@@ -34,9 +35,11 @@ def open_tree(folder: Path, scratch: Path) -> Tree:
     if not folder.is_dir():
         raise DetreproError(f"{folder}: no such folder")
     files: dict[PurePath, Path] = {path.relative_to(folder): path for path in _walk(folder)}
-    for name in [name for name in files if name.name.lower().endswith(_ARCHIVE_SUFFIXES)]:
-        _unpack(files.pop(name), scratch / name)
-        files |= {path.relative_to(scratch): path for path in _walk(scratch / name)}
+    for depth in range(_MAX_NESTING):
+        for name in [name for name in files if name.name.lower().endswith(_ARCHIVE_SUFFIXES)]:
+            root = scratch / str(depth)
+            _unpack(files.pop(name), root / name)
+            files |= {path.relative_to(root): path for path in _walk(root / name)}
     return Tree(folder, files)
 
 
@@ -61,6 +64,14 @@ def _unpack(archive: Path, destination: Path) -> None:
         else:
             with tarfile.open(archive) as tar:
                 tar.extractall(destination, filter="data")
-    except (zipfile.BadZipFile, tarfile.TarError, zlib.error, EOFError, OSError) as error:
+    # zipfile raises RuntimeError for a password, and for a compression that it lacks.
+    except (
+        zipfile.BadZipFile,
+        tarfile.TarError,
+        zlib.error,
+        EOFError,
+        OSError,
+        RuntimeError,
+    ) as error:
         cause = " ".join(str(error).split())
         raise DetreproError(f"{archive}: cannot be unpacked ({cause})") from error

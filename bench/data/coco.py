@@ -39,7 +39,7 @@ def read_coco(path: Path) -> CocoFile:
     document = read_json(path)
     with json_shape(str(path)):
         categories = _by_id(document["categories"], f"{path}: categories")
-        names = {id_: str(category["name"]) for id_, category in categories.items()}
+        names = {id_: category["name"].strip() for id_, category in categories.items()}
         images = _by_id(document["images"], f"{path}: images")
         annotations = list(document["annotations"])
     if len({name.casefold() for name in names.values()}) < len(names):

@@ -17,7 +17,7 @@ from bench.data.tiling import tile_scenes
 from bench.data.voc import find_voc
 from bench.errors import DetreproError
 from bench.files import file_digest, value_digest, write_record
-from bench.spec.dataset import DatasetSpec, SplitSpec
+from bench.spec.dataset import DatasetSpec, SplitSpec, Tiling
 from bench.spec.layout import DatasetFiles
 
 
@@ -48,7 +48,12 @@ def prepare_dataset(
     _refuse_shared_images(train, val)
 
     classes = train.split.classes
-    summary: dict[str, Any] = {"train": _describe(train), "val": _describe(val)}
+    summary: dict[str, Any] = {
+        "settings": spec.model_dump(mode="json"),
+        "classes": classes,
+        "train": _describe(train, spec.tiling),
+        "val": _describe(val, spec.tiling),
+    }
     if spec.tiling:
         val.split.save(out.val_scenes)
     for name, checked, path in (("train", train, out.train), ("val", val, out.val)):
@@ -64,12 +69,6 @@ def prepare_dataset(
             )
             split = assemble(tiles, classes)
         split.save(path)
-    summary = {
-        "digest": value_digest([spec.digest(), classes, summary]),
-        "settings": spec.model_dump(mode="json"),
-        "classes": classes,
-        **summary,
-    }
     write_record(out.summary, summary)
     return summary
 
@@ -124,14 +123,15 @@ def _refuse_shared_images(train: _Checked, val: _Checked) -> None:
             )
 
 
-def _describe(checked: _Checked) -> dict[str, Any]:
+def _describe(checked: _Checked, tiling: Tiling | None) -> dict[str, Any]:
     images, objects = checked.split.images, checked.split.objects
-    labels = [array.tolist() for array in objects.arrays().values()]
+    labels = [checked.split.classes, *(array.tolist() for array in objects.arrays().values())]
+    cutting = tiling and tiling.model_dump(exclude={"merge_iou"})  # merging changes no tile
     return {
         "images": len(images),
         "empty_images": sum(not image.labels for image in checked.images),
         "objects": len(objects),
         "difficult": int((objects.difficult > 0).sum()),
         "crowd": int(objects.crowd.sum()),
-        "digest": value_digest([images.id.tolist(), checked.digests, labels]),
+        "digest": value_digest([images.id.tolist(), checked.digests, labels, cutting]),
     }

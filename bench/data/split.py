@@ -6,6 +6,7 @@ from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple, Self
+from zipfile import BadZipFile
 
 import numpy as np
 from numpy.typing import NDArray
@@ -82,11 +83,6 @@ class Split:
     def _starts(self) -> Ints:
         return np.searchsorted(self.objects.image, np.arange(len(self.images) + 1))
 
-    def subset(self, keep: Flags) -> "Split":
-        objects = self.objects[keep[self.objects.image]]
-        renumbered = replace(objects, image=(np.cumsum(keep) - 1)[objects.image])
-        return Split(self.classes, self.images[keep], renumbered)
-
     def save(self, path: Path) -> None:
         # Relative paths let the results folder move, with its data, to another machine.
         folder = path.parent.resolve()
@@ -146,8 +142,13 @@ def save_arrays(path: Path, /, **arrays: Any) -> None:
 
 
 def load_arrays(path: Path) -> dict[str, NDArray[Any]]:
-    with np.load(path) as stored:
-        arrays = dict(stored)
+    try:
+        with np.load(path) as stored:
+            arrays = dict(stored)
+    except (BadZipFile, EOFError, ValueError) as error:
+        raise DetreproError(
+            f"{path}: corrupt; delete it and repeat the step that wrote it"
+        ) from error
     if (version := arrays.pop("format", None)) != FORMAT_VERSION:
         raise DetreproError(f"{path}: has format {version}; this release reads {FORMAT_VERSION}")
     return arrays

@@ -30,12 +30,15 @@ def find_voc(tree: Tree, parts: Sequence[str]) -> list[LabelledImage]:
 def read_voc(year: Path, image_set: str) -> list[LabelledImage]:
     """Read the images that ImageSets/Main/<image_set>.txt lists."""
     ids: dict[str, None] = {}
-    for where, fields in read_rows(year / "ImageSets" / "Main" / f"{image_set}.txt"):
+    listing = year / "ImageSets" / "Main" / f"{image_set}.txt"
+    for where, fields in read_rows(listing):
         if len(fields) != 1:
             raise DetreproError(f"{where}: expected one image id, found {' '.join(fields)!r}")
         if fields[0] in ids:
             raise DetreproError(f"{where}: image {fields[0]} is listed twice")
         ids[fields[0]] = None
+    if not ids:
+        raise DetreproError(f"{listing}: lists no images")
     pictures = year / "JPEGImages"
     found = list_files(pictures, ".jpg", ".jpeg", ".png") if pictures.is_dir() else []
     paths = {path.stem: path for path in found}

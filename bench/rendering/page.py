@@ -1,12 +1,13 @@
 """Writing the report."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from bench.files import PROJECT, replacing
 from bench.rendering import cells
-from bench.rendering.results import Record, gather, runs_table
+from bench.rendering.results import gather, runs_table
+from bench.spec.records import Record
 from bench.spec.study import Study
 
 PROTOCOL_TITLES = {
@@ -20,9 +21,9 @@ PROTOCOL_TITLES = {
 }
 
 
-def write_report(study: Study, paper_size: Study) -> None:
+def write_report(study: Study, paper_size: Study, without: Collection[str] = ()) -> None:
     """Write runs.csv and one HTML file that loads nothing from outside."""
-    results = gather(study, paper_size)
+    results = gather(study, paper_size, without)
     with replacing(study.layout.runs_table) as partial:
         runs_table(results).to_csv(partial, index=False)
 

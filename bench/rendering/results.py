@@ -1,18 +1,23 @@
 """Gathering what has been measured. A result that no longer fits its settings is left out."""
 
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
 from bench.errors import DetreproError
-from bench.files import read_record
 from bench.spec.experiment import Experiment
-from bench.spec.records import finished_detecting
+from bench.spec.records import (
+    Record,
+    current_cost,
+    finished_detecting,
+    finished_scoring,
+    finished_training,
+    prepared_data,
+)
 from bench.spec.study import Study
-
-Record = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -41,35 +46,44 @@ class Results:
     left_out: list[str]  # why, for each result that exists but is not shown
 
 
-def gather(study: Study, paper_size: Study) -> Results:
-    layout, left_out = study.layout, list[str]()
-    summaries = {name: layout.dataset(name).summary for name in study.datasets}
-    datasets = {name: read_record(path) for name, path in summaries.items() if path.exists()}
+def gather(study: Study, paper_size: Study, without: Collection[str]) -> Results:
+    """`without` names the data sets that were not given, whatever an earlier call left of them."""
+    layout = study.layout
+    left_out: dict[str, None] = {}  # a set that keeps its order
 
-    def runs_of(experiment: Experiment) -> list[Run]:
+    @contextmanager
+    def unless_outdated() -> Iterator[None]:
+        try:
+            yield
+        except DetreproError as error:
+            left_out[str(error)] = None
+
+    datasets = {}
+    for name in study.datasets:
+        if (path := layout.dataset(name).summary).exists():
+            with unless_outdated():
+                if name in without:
+                    raise DetreproError(f"{path}: is from another folder than the data given now")
+                datasets[name] = prepared_data(study, name)
+
+    def runs_of(name: str, data: str) -> list[Run]:
         runs = []
-        for seed in layout.scored_seeds(experiment.name):
-            files = layout.run(experiment.name, seed)
-            try:
-                detecting = finished_detecting(experiment, layout.dataset(experiment.data), files)
-                protocols = read_record(files.scores)["protocols"]
-                runs.append(Run(seed, read_record(files.training), detecting, protocols))
-            except DetreproError as error:
-                left_out.append(str(error))
+        for seed in [] if data in without else layout.scored_seeds(name):
+            with unless_outdated():
+                stages = (finished_training, finished_detecting, finished_scoring)
+                runs.append(Run(seed, *(stage(study, name, seed) for stage in stages)))
         return runs
 
     def cost_of(name: str, path: Path) -> Record | None:
-        record = read_record(path) if path.exists() else None
-        if record and record["settings_digest"] != paper_size.cost_digest(name):
-            left_out.append(f"{path}: was measured with other settings")
-            return None
+        if not (record := current_cost(paper_size, name, path)) and path.exists():
+            left_out[f"{path}: was measured with other settings or code"] = None
         return record
 
     def is_official(name: str) -> bool:
         spec, summary = paper_size.dataset(name), datasets.get(name)
         return (
             summary is not None
-            and summary["settings"] == spec.model_dump(mode="json")
+            and study.dataset(name) == spec
             and summary["train"]["images"] == spec.train.official_images
             and summary["val"]["images"] == spec.val.official_images
         )
@@ -77,14 +91,14 @@ def gather(study: Study, paper_size: Study) -> Results:
     experiments = {
         name: Measured(
             experiment,
-            runs_of(experiment),
+            runs_of(name, experiment.data),
             cost_of(name, layout.counts(name)),
             cost_of(name, layout.latency(name)),
             papers_test=experiment == paper_size.experiment(name) and is_official(experiment.data),
         )
         for name, experiment in study.experiments.items()
     }
-    return Results(datasets, experiments, left_out)
+    return Results(datasets, experiments, list(left_out))
 
 
 def runs_table(results: Results) -> pd.DataFrame:

@@ -10,18 +10,18 @@ from bench.scoring.detections import Detections
 from bench.scoring.merge import merge_tiles
 from bench.scoring.pascal import score_pascal
 from bench.spec.dataset import DatasetSpec, counts_difficult
-from bench.spec.experiment import Experiment
-from bench.spec.layout import DatasetFiles, RunFiles
+from bench.spec.layout import DatasetFiles
 from bench.spec.records import finished_detecting
+from bench.spec.study import Study
 
 
-def evaluate(
-    experiment: Experiment, dataset: DatasetSpec, data: DatasetFiles, run: RunFiles
-) -> dict[str, Any]:
+def evaluate(study: Study, name: str, seed: int) -> dict[str, Any]:
     """Write the run's figures by protocol, the benchmark's official one first, and return them."""
-    finished_detecting(experiment, data, run)
-    protocols = score_protocols(dataset, data, Detections.load(run.detections))
-    write_record(run.scores, {"protocols": protocols})
+    finished_detecting(study, name, seed)
+    data, run = study.experiment(name).data, study.layout.run(name, seed)
+    dataset, detections = study.dataset(data), Detections.load(run.detections)
+    protocols = score_protocols(dataset, study.layout.dataset(data), detections)
+    write_record(run.scores, {"settings_digest": dataset.digest(), "protocols": protocols})
     return protocols
 
 

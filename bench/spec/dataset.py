@@ -7,7 +7,6 @@ from pydantic import NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 from bench.spec.base import Name, Share, Spec
 
 Format = Literal["voc", "coco", "dota"]
-DotaVersion = Literal["1.0", "1.5", "2.0"]
 
 
 class Tiling(Spec):
@@ -37,7 +36,7 @@ class DatasetSpec(Spec):
     classes: tuple[str, ...] | PositiveInt  # a number where the label files name them
     train: SplitSpec
     val: SplitSpec  # the split that is scored
-    dota_version: DotaVersion | None = None
+    dota_version: Literal["1.0", "1.5", "2.0"] | None = None
     tiling: Tiling | None = None
 
     @property

@@ -44,7 +44,6 @@ class Recipe(Spec):
     steps: PositiveInt | None = None
     optimiser: Literal["sgd", "adam", "adamw"]
     learning_rate: PositiveFloat
-    backbone_rate_factor: PositiveFloat = 1
     momentum: Share = 0.9  # beta 1 for Adam
     weight_decay: NonNegativeFloat = 0
     warmup_steps: NonNegativeInt = 0

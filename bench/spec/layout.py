@@ -45,6 +45,11 @@ class RunFiles:
         return self.folder / "training.json"
 
     @property
+    def trained(self) -> Path:
+        """What Snakemake tracks, since it deletes a job's outputs before running it again."""
+        return self.folder / ".trained"
+
+    @property
     def detections(self) -> Path:
         return self.folder / "detections.npz"
 

@@ -31,13 +31,15 @@ class Request:
     experiments: list[Experiment]
 
     @property
+    def absent(self) -> list[str]:
+        """The data sets that the given folder lacks."""
+        names = self.study.datasets if self.data else []
+        return [name for name in names if not self.data_folders(name)[0].is_dir()]
+
+    @property
     def with_data(self) -> list[Experiment]:
         """The experiments that can be trained. The others are still counted and timed."""
-        return [
-            experiment
-            for experiment in self.experiments
-            if self.data is None or self.data_folders(experiment.data)[0].is_dir()
-        ]
+        return [row for row in self.experiments if row.data not in self.absent]
 
     def data_folders(self, dataset: str) -> list[Path]:
         return (
@@ -51,7 +53,7 @@ def read_request(settings: Mapping[str, Any]) -> Request:
             raise unknown("--config key", key, Config.model_fields)
     config = parse(Config, settings, "--config")
     study = load_study(config.scale)
-    data = Path(config.data).expanduser() if config.data else None
+    data = Path(config.data).expanduser().resolve() if config.data else None
     check_data_folder(study, data)
     names = [name.strip() for name in config.only.split(",") if name.strip()]
     seeds = range(config.seeds or study.scale.seeds)

@@ -7,6 +7,7 @@ from pathlib import Path
 from bench.errors import DetreproError
 from bench.files import PROJECT, value_digest
 from bench.spec.base import Settings, layered, parse, read_yaml, unknown
+from bench.spec.code import code_digest
 from bench.spec.dataset import DatasetSpec
 from bench.spec.experiment import Experiment
 from bench.spec.layout import Layout
@@ -39,11 +40,12 @@ class Study:
         return next(paper for paper in self.papers.values() if experiment in paper.experiments)
 
     def cost_digest(self, name: str) -> str:
-        """Changes with any setting that an experiment's counts or latency depend on."""
+        """Changes with any setting or model code that counts and latency depend on."""
         experiment = self.experiment(name)
         settings = experiment.model_dump(mode="json", exclude={"recipe"})
         classes = self.dataset(experiment.data).class_count
-        return value_digest([settings, classes, self.paper_of(name).operations.digest()])
+        convention = self.paper_of(name).operations.digest()
+        return value_digest([settings, classes, convention, code_digest("models")])
 
     def select(self, names: Sequence[str]) -> list[Experiment]:
         """The named experiments and papers, or everything if there are no names.
@@ -89,9 +91,14 @@ def load_study(scale: str) -> Study:
 
 
 def _scale_file(scale: str) -> Path:
-    if scale.endswith((".yaml", ".yml")):
-        return Path(scale)
     known = {file.stem: file for file in sorted((WORKFLOW / "scales").glob("*.yaml"))}
+    if scale.endswith((".yaml", ".yml")):
+        path = Path(scale)
+        if path.stem in known and path.resolve() != known[path.stem].resolve():
+            raise DetreproError(
+                f"{path}: would overwrite results/{path.stem}; give it another name"
+            )
+        return path
     if scale not in known:
         raise unknown("scale", scale, known)
     return known[scale]

@@ -21,7 +21,7 @@ def train_steps(
     for step, batch in enumerate(batches.load(loader_workers(device))):
         rate = learning_rate(batches.recipe, step, len(batches))
         for group in optimiser.param_groups:
-            group["lr"] = rate * group["factor"]
+            group["lr"] = rate
 
         targets = Targets(*(tensor.to(device) for tensor in batch.targets))
         losses = model.losses(model(batch.images.to(device)), targets)

@@ -1,6 +1,7 @@
 """The device that a job runs on, and a record of it."""
 
 import platform
+import shutil
 import subprocess
 from importlib.metadata import version
 from typing import Any
@@ -8,11 +9,12 @@ from typing import Any
 import psutil
 import torch
 
+from bench import __version__
 from bench.files import PROJECT
 from bench.models.detector import Detector
 
 _MAX_LOADER_WORKERS = 8
-_LIBRARIES = ("detrepro", "torch", "torchvision", "timm", "numpy", "pillow")
+_LIBRARIES = ("torch", "torchvision", "timm", "numpy", "pillow")
 
 
 def choose_device() -> torch.device:
@@ -38,13 +40,14 @@ def describe_machine(device: torch.device) -> dict[str, Any]:
         "memory": f"{psutil.virtual_memory().total / 2**30:.0f} GB",
         "system": f"{platform.system()} {platform.release()}",
         "python": platform.python_version(),
+        "detrepro": __version__,
         **{library: version(library) for library in _LIBRARIES},
         "commit": _commit(),
     }
 
 
 def _commit() -> str | None:
-    if not (PROJECT / ".git").exists():
+    if not (PROJECT / ".git").exists() or not shutil.which("git"):
         return None
     command = ["git", "-C", str(PROJECT), "describe", "--always", "--dirty", "--abbrev=12"]
     return subprocess.run(command, capture_output=True, text=True).stdout.strip() or None

@@ -2,21 +2,15 @@
 
 import math
 
-from torch import optim
+from torch import nn, optim
 
-from bench.models.detector import Detector
 from bench.spec.experiment import Recipe
 
 _COSINE_FLOOR = 0.05  # of the peak rate
 
 
-def make_optimiser(model: Detector, recipe: Recipe) -> optim.Optimizer:
-    """One group for each part, whose "factor" scales the schedule's rate."""
-    factors = {model.backbone: recipe.backbone_rate_factor, model.neck: 1, model.head: 1}
-    trained = [
-        {"params": [p for p in part.parameters() if p.requires_grad], "factor": factor}
-        for part, factor in factors.items()
-    ]
+def make_optimiser(model: nn.Module, recipe: Recipe) -> optim.Optimizer:
+    trained = [parameter for parameter in model.parameters() if parameter.requires_grad]
     rate, decay = recipe.learning_rate, recipe.weight_decay
     if recipe.optimiser == "sgd":
         return optim.SGD(trained, rate, momentum=recipe.momentum, weight_decay=decay)

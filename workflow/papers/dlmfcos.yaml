@@ -152,8 +152,8 @@ tables:
   - number: 5
     subject: The pyramid's block
     note: >-
-      The MBConv row's mAP is blank in the paper. Our MBConv's expansion was fitted to its printed
-      parameters, so their agreement is no evidence.
+      The MBConv row's mAP is blank in the paper; the prose implies 79.8. Our MBConv's expansion was
+      fitted to its printed parameters, so their agreement is no evidence.
     columns: &ablation-columns
       - {heading: Method}
       - {heading: Params (M), metric: params}
@@ -330,6 +330,10 @@ readings:
     choice: >-
       As printed, after 500 steps of warm-up. This is in doubt: at batch 8 both drops come before
       the seventh of 30 epochs ends.
+    basis: paper
+  - topic: Weight decay
+    paper_says: 0.0001, without saying on what.
+    choice: On every trained parameter, biases and normalisation included.
     basis: paper
   - topic: Augmentation
     paper_says: Colour jitter, random rotation and random resized crop, with no strengths.

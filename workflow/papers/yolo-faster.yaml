@@ -118,6 +118,7 @@ tables:
 
   - number: 5
     subject: Adding each module in turn
+    note: The prose gives 71.3 for the last row.
     columns:
       - {heading: FasterNet}
       - {heading: AMFFN}
@@ -193,9 +194,9 @@ readings:
   - topic: Anchors and assignment
     paper_says: Nothing.
     choice: >-
-      Three anchors a level, fitted to the training boxes with every class weighted alike. An object
-      takes each anchor within a factor of 4 of its sides, and always its best one, at its own cell
-      and the two nearest. The angle plays no part.
+      As in YOLOv5: three anchors a level, fitted to the training boxes. An object takes each anchor
+      within a factor of 4 of its sides, at its own cell and the two nearest, whatever its angle.
+      Two additions are ours: every class weighs alike in the fit, and the best anchor always matches.
     basis: borrowed
   - topic: Box loss
     paper_says: Eq. 6 takes the IoU of x, y, w and h, and places it outside the object indicator.
@@ -217,18 +218,24 @@ readings:
     basis: borrowed
   - topic: Loss weights
     paper_says: Three lambdas, with no values.
-    choice: All 1, with each term divided by the batch's positives.
+    choice: All 1. Each term is divided by the batch's positives, or by three for each image if that is more.
     basis: borrowed
   - topic: Schedule
     paper_says: Adam, a rate of 0.00025 and batch 8. No length, decay or weight decay.
     choice: >-
       As in MMYOLO's rotated RTMDet, which has that rate and batch: 36 epochs, 1,000 steps of
-      warm-up, and cosine decay over the second half. No weight decay.
+      warm-up, and cosine decay to 5% over the second half. No weight decay.
     basis: borrowed
   - topic: Pre-training
     paper_says: Nothing.
-    choice: None, for every row, so that the backbones are compared on equal terms.
-    basis: paper
+    choice: None, for every row, as YOLOv5 is trained, so that the backbones are compared on equal terms.
+    basis: borrowed
+  - topic: Input
+    paper_says: Crops of 1024 x 1024.
+    choice: >-
+      Pixels are normalised with ImageNet's mean and deviation. A smaller tile is padded with that
+      mean, and never enlarged.
+    basis: borrowed
   - topic: Augmentation
     paper_says: Random flipping only.
     choice: Horizontal and vertical flips, each with probability 0.5.

@@ -4,6 +4,7 @@ import sys
 from bench.data.archives import listing_digest
 from bench.errors import DetreproError
 from bench.files import value_digest
+from bench.spec.code import training_code_digest
 from bench.spec.request import read_request
 from bench.spec.study import load_study
 
@@ -19,6 +20,8 @@ selected = [experiment.name for experiment in request.experiments]
 
 # Snakemake's own interpreter, so that the environment need not be activated.
 DETREPRO = [sys.executable, "-m", "bench"]
+RENDER = [*DETREPRO, "report", f"--scale={request.scale}"]
+RENDER += [f"--without={name}" for name in request.absent]
 
 
 wildcard_constraints:

@@ -1,10 +1,11 @@
 # One process serves all models, since importing torch takes longer than counting one.
+# The figures are not declared, so that Snakemake never deletes ones that still hold.
 cost_settings = [paper_size.cost_digest(name) for name in selected]
 
 
 rule count:
     output:
-        [layout.counts(name) for name in selected],
+        touch(layout.folder / ".counted"),
     params:
         settings=cost_settings,
     shell:
@@ -14,7 +15,7 @@ rule count:
 rule time:
     """It claims every core, so that no other job runs beside it."""
     output:
-        [layout.latency(name) for name in selected],
+        touch(layout.folder / ".timed"),
     threads: workflow.cores
     params:
         settings=cost_settings,

@@ -3,23 +3,24 @@ RUN_ARGUMENTS = "{wildcards.experiment} --scale {request.scale:q} --seed {wildca
 
 
 rule train:
-    """The weights are not declared, because Snakemake deletes outputs before it reruns a job."""
     input:
         lambda wildcards: layout.dataset(study.experiment(wildcards.experiment).data).summary,
     output:
-        run_files.training,
+        touch(run_files.trained),
     threads: study.scale.threads or workflow.cores
     params:
         settings=lambda wildcards: value_digest(
             study.experiment(wildcards.experiment).training_settings()
         ),
+        # Only the demo is cheap enough to follow every change of the code.
+        code=training_code_digest() if study.scale.generated else None,
     shell:
         "{DETREPRO:q} train " + RUN_ARGUMENTS
 
 
 rule detect:
     input:
-        run_files.training,
+        run_files.trained,
     output:
         run_files.detections,
         run_files.detecting,

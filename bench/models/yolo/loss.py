@@ -12,6 +12,8 @@ from bench.models.detector import PADDING_LABEL, Targets
 from bench.models.yolo.heads import ANCHORS_PER_LEVEL, STRIDES
 from bench.spec.models import FocalSpec
 
+_CELLS_PER_OBJECT = 3
+
 
 class Predictions(NamedTuple):
     """The head's maps, flattened in the order level, anchor, row, column."""
@@ -67,7 +69,8 @@ def yolo_losses(
     predictions: Predictions, truth: Positives, focal: FocalSpec, *, along_object: bool
 ) -> dict[str, Tensor]:
     """L_cls, L_bbox and L_conf, each divided by the number of positives."""
-    count = max(len(truth.labels), 1)
+    # A batch of empty tiles must not weigh a thousand times more than a full one.
+    count = max(len(truth.labels), _CELLS_PER_OBJECT * len(predictions.boxes))
     boxes = predictions.boxes[truth.images, truth.locations]  # (P, 5)
     classes = predictions.classes[truth.images, truth.locations]  # (P, classes)
 
