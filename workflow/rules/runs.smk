@@ -1,5 +1,7 @@
 run_files = layout.run("{experiment}", "{seed}")
 RUN_ARGUMENTS = "{wildcards.experiment} --scale {request.scale:q} --seed {wildcards.seed}"
+# Otherwise glibc hands large tensors back to the kernel after every step, and faults them in again.
+KEEP_MEMORY = f"MALLOC_MMAP_THRESHOLD_={2**30} MALLOC_TRIM_THRESHOLD_={2**32}"
 
 
 rule train:
@@ -15,7 +17,7 @@ rule train:
         # Only the demo is cheap enough to follow every change of the code.
         code=training_code_digest() if study.scale.generated else None,
     shell:
-        "{DETREPRO:q} train " + RUN_ARGUMENTS
+        "{KEEP_MEMORY} {DETREPRO:q} train " + RUN_ARGUMENTS
 
 
 rule detect:
