@@ -33,6 +33,7 @@ models:
     width: 4
     cspdarknet_depths: [1, 1, 1, 1]
     fasternet_depths: [1, 1, 1, 1]
+    anchor_ratio: 2.5 # as at sample scale, where this places thin objects sooner
 
 experiments:
   voc: &upright
