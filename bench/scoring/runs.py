@@ -8,6 +8,7 @@ from bench.data.placement import Placement
 from bench.data.split import Split
 from bench.geometry.boxes import bounds, outlines
 from bench.scoring.bootstrap import draw_resamples
+from bench.scoring.coverage import omissions
 from bench.scoring.detections import Detections
 from bench.scoring.matches import precision_curves
 from bench.scoring.merge import merge_tiles
@@ -41,6 +42,7 @@ def evaluate(study: Study, run: Run, detecting: Detecting, data: DataSummary) ->
         boxes="oriented" if oriented else "upright",
         protocols=protocols,
         precision={data.classes[label]: rounded(curve) for label, curve in curves.items()},
+        omissions=omissions(official, data.classes),
     )
     scores.write(run.files.scores)
     return scores

@@ -175,6 +175,21 @@ class Accuracy(Spec):
         return self.figures.get(metric)
 
 
+class Omissions(Spec):
+    """The images and classes that have objects to find, and not one detection."""
+
+    images: int
+    classes: list[str]
+    points: float  # of mAP that their objects stand for
+
+
+class Witness(Spec):
+    """Another program that scored the same detections, and agreed."""
+
+    program: str  # with its version
+    figures: dict[str, float | None]
+
+
 class Scores(Record):
     data: DataSummary  # so that a run can be reported without its data
     detecting_digest: str
@@ -182,6 +197,10 @@ class Scores(Record):
     boxes: Literal["upright", "oriented"]  # the first is runs.csv's word for horizontal
     protocols: dict[str, Accuracy]  # the benchmark's official one first
     precision: dict[str, list[float]]  # by class, at evenly spaced recalls and an IoU of 0.5
+    # Format 1 has none of these.
+    errors: dict[str, float] | None = None  # the points of AP50 that each kind costs
+    omissions: Omissions | None = None
+    witness: Witness | None = None
 
 
 class Cost(Spec):
