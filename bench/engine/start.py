@@ -16,6 +16,7 @@ from bench.engine.optimiser import make_optimiser
 from bench.errors import DetreproError
 from bench.models.build import build_detector
 from bench.models.detector import Detector
+from bench.models.seeding import build_seeded
 from bench.spec.experiment import TrainingSettings
 
 
@@ -42,8 +43,7 @@ def start(
     features: Path | None = None,
 ) -> TrainingState:
     """`features` is a folder for what a frozen backbone computes."""
-    torch.manual_seed(seed)
-    model = build_detector(settings.model, len(split.classes), imagenet)
+    model = build_seeded(lambda: build_detector(settings.model, len(split.classes), imagenet), seed)
     return start_from(model, settings, split, seed, how, features)
 
 

@@ -2,6 +2,7 @@
 
 import csv
 import time
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,6 +18,7 @@ from bench.engine.machine import has_bfloat16
 from bench.engine.predict import predict
 from bench.engine.start import start_from
 from bench.files import read_text
+from bench.models.seeding import build_seeded
 from bench.scoring.detections import Detections
 from bench.spec.models import pretrained_backbone
 from benchmarks.calibration.contests import CONTENDERS
@@ -63,8 +65,8 @@ def run(trial: Trial) -> Outcome:
     task = load_task(experiment.data, held_out=trial.seed == SEARCH_SEED)
     backbone = pretrained_backbone(experiment.model)
     imagenet = fetch_weights(backbone) if backbone else None
-    torch.manual_seed(trial.seed)
-    model = contender.build(experiment, len(task.train.classes), imagenet, trial.factor)
+    build = partial(contender.build, experiment, len(task.train.classes), imagenet, trial.factor)
+    model = build_seeded(build, trial.seed)
     torch.set_num_threads(1)  # after the build, since importing a peer may change it
     with FlopCounterMode(display=False) as counter, torch.no_grad():
         model.eval()(torch.zeros(1, 3, *experiment.input.canvas))
