@@ -5,7 +5,9 @@ import csv
 import numpy as np
 
 from bench.data.origin import Origin
-from bench.store import code, records
+from bench.spec import readings
+from bench.spec.sources import load_sources
+from bench.store import code, costs, records
 from bench.store.code import code_digest
 from bench.store.costs import model_digest, other_sizes, probe_digest
 
@@ -20,21 +22,33 @@ def machine(gpu=None):
 def data_summary(study, dataset, train_images=None, digest="data"):
     spec = study.dataset(dataset)
 
-    def split(images):
+    def split(name, images):
         counts = dict.fromkeys(("empty_images", "objects", "difficult", "crowd"), 1)
-        return records.SplitSummary(parts=("part",), images=images, digest=digest, **counts)
+        labels = load_sources().labels.get(dataset, {}).get(name)
+        return records.SplitSummary(
+            parts=("part",), images=images, digest=digest, labels=labels, **counts
+        )
 
     return records.DataSummary(
         settings=spec,
         classes=spec.class_names or ("person", "kite"),
-        train=split(train_images or spec.train.official_images),
-        val=split(spec.val.official_images),
+        train=split("train", train_images or spec.train.official_images),
+        val=split("val", spec.val.official_images),
         source_digest=Origin(study.layout.generated, generated=True).digest(spec),
     )
 
 
 def store_runs(
-    study, name, maps, *, others=None, image_noise=0.05, gpu="Card", data=None, weights="weights"
+    study,
+    name,
+    maps,
+    *,
+    others=None,
+    image_noise=0.05,
+    seed_noise=1,
+    gpu="Card",
+    data=None,
+    weights="weights",
 ):
     """One run for each mAP. `others` is added to it under every protocol but the official one."""
     experiment = study.experiment(name)
@@ -45,6 +59,9 @@ def store_runs(
         first_step=0, machine=machine(gpu), processes=1, micro_batch=experiment.recipe.batch,
         precision="float32", compiled=False,
     )  # fmt: skip
+    # Each seed's own luck with the images, which cancels in their mean.
+    luck = np.random.default_rng([0, *name.encode()]).normal(0, seed_noise, (len(maps), 200))
+    luck -= luck.mean(axis=0) * (len(maps) > 1)
     for seed, official in enumerate(maps):
         files = study.layout.run(name, seed)
         records.Training(
@@ -64,7 +81,7 @@ def store_runs(
             protocols[protocol] = records.Accuracy(
                 figures=dict.fromkeys(("map", "ap50", "ap75"), value),
                 per_class={each: None if each == "bird" else value for each in data.classes},
-                replicates=(value + shared + own).tolist(),
+                replicates=(value + shared + own + luck[seed]).tolist(),
                 resamples_digest="resamples",
             )
         horizontal = experiment.model.family != "yolo"
@@ -76,7 +93,8 @@ def store_runs(
         ).write(files.scores)  # fmt: skip
 
 
-def store_counts(study, name, millions, gmac, gmac_elsewhere=1):
+def store_counts(study, name, millions, gmac, gmac_elsewhere=1, alternatives=None):
+    """`alternatives` gives, by name, the factor by which one changes both counts."""
     params, macs = round(millions * 1e6), round(gmac * 1e9)
     experiment = study.paper_size.experiment(name)
     sizes = other_sizes(study, name)
@@ -89,6 +107,22 @@ def store_counts(study, name, millions, gmac, gmac_elsewhere=1):
         settings_digest=model_digest(study.paper_size, name),
         code_digest=code_digest(code.COUNTING, experiment.model),
     ).write(study.layout.counts(name))  # fmt: skip
+    for paper in costs.papers_with_alternatives(study, name):
+        axes = filter(readings.changes_the_model, readings.open_readings(study, paper, name))
+        factors = np.ones(1)
+        for reading in axes:
+            own = [1, *((alternatives or {}).get(key, 1) for key in reading.alternatives)]
+            factors = np.outer(factors, own).ravel()
+        records.AlternativeCounts(
+            params=(params * factors).round().tolist(),
+            macs={
+                records.size_key(size): (factors * (gmac_elsewhere * 1e9 if size else macs))
+                .round()
+                .tolist()
+                for size in readings.counted_sizes(study, paper, name)
+            },
+            **costs.alternatives_digests(study, paper, name),
+        ).write(study.layout.alternative_counts(paper, name))
 
 
 def store_latency(study, name, fps, gpu, params=1, path=None):

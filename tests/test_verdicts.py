@@ -5,9 +5,13 @@ from pathlib import Path
 import pytest
 from fakes import data_summary, read_table, store_counts, store_latency, store_runs
 from helpers import write
+from scipy import stats
 
 from bench.rendering.page import write_report
 from bench.spec.loading import load_study
+from bench.spec.printed import is_blank
+from bench.store.results import gather
+from bench.verdicts.review import review
 
 pytestmark = pytest.mark.usefixtures("empty_folder")
 
@@ -32,21 +36,26 @@ def claim(study, name):
 def test_every_printed_figure_has_a_line_and_a_reason_even_with_no_results(paper):
     write_report(paper)
     cells = read_table(paper, "cells")
-    sizes = {"dlmfcos": {3: 19 * 4, 4: 10 * 5, 5: 9, 6: 18, 7: 9, 8: 40}}
-    sizes["yolo-faster"] = {2: 8 * 17, 3: 6, 4: 18, 5: 4}
-    for name, tables in sizes.items():
-        for number, size in tables.items():
-            assert sum((row["paper"], row["table"]) == (name, str(number)) for row in cells) == size
-    assert (
-        len({(r["paper"], r["table"], r["row"], r["metric"]) for r in cells}) == len(cells) == 366
-    )
+    places = [t.printed(row) for p in paper.papers.values() for t in p.tables for row in t.rows]
+    blanks = sum(is_blank(text) for row in places for text in row.values())
+    assert (sum(map(len, places)), blanks) == (366, 41)
+    assert len({(r["paper"], r["table"], r["row"], r["metric"]) for r in cells}) == 325
+    assert len(cells) == 325
+    assert all(row["published"] for row in cells)
     assert {row["verdict"] for row in cells} == {"not run", "quoted"}
     assert all(row["reason"] and not row["measured"] for row in cells)
     assert {row["verdict"] for row in read_table(paper, "claims")} == {"not run"}
-    # Conflicts, zeros and blanks stay as they are printed.
+    # Conflicts and zeros stay as they are printed.
     full_model = [r for r in cells if (r["experiment"], r["metric"]) == ("dlmfcos", "map")]
     assert [row["published"] for row in full_model] == ["80.0", "80.5", "80.0", "80.5"]
-    assert cell(paper, "dlmfcos", 5, "fcos-mbconv", "map")["published"] == ""
+
+
+def test_what_we_measure_for_a_blank_is_shown_and_not_judged(paper):
+    store_runs(paper, "fcos-mbconv", around(71.37))
+    found = review(gather(paper), "dlmfcos")
+    (blank,) = [c for c in found.blanks if (c.experiment, c.metric) == ("fcos-mbconv", "map")]
+    assert (blank.measured, blank.verdict) == (pytest.approx(71.37), "")
+    assert not [c for c in found.cells if (c.experiment, c.metric) == ("fcos-mbconv", "map")]
 
 
 @pytest.mark.parametrize(
@@ -63,7 +72,62 @@ def test_a_count(demo, name, millions, verdict):
     store_counts(demo, name, millions, 1)
     found = cell(demo, "dlmfcos", 7, name, "params")
     assert (found["verdict"], float(found["measured"])) == (verdict, millions)
-    assert ("under our reading (FCOS baseline" in found["reason"]) == (verdict == "differs")
+    assert ("no other reading that we know of" in found["reason"]) == (verdict == "differs")
+
+
+@pytest.mark.parametrize(
+    ("alternatives", "verdict", "deciding", "ends"),
+    [
+        ({"panet": 1.1}, "differs", "", (35, 38.5)),
+        ({"panet": 33.3 / 35}, "inconclusive", "panet", (33.3, 35)),  # it meets the printed 33.3
+        ({"panet": 0.8}, "inconclusive", "panet", (28, 35)),  # the range holds it
+        (
+            {"panet": 0.975, "normalised-laterals": 0.976},
+            "inconclusive",
+            "panet normalised-laterals",
+            (33.306, 35),
+        ),
+    ],
+)
+def test_a_count_that_misses_under_our_reading(demo, alternatives, verdict, deciding, ends):
+    store_counts(demo, "fcos-pan", 35, 1, alternatives=alternatives)
+    found = cell(demo, "dlmfcos", 7, "fcos-pan", "params")
+    assert (found["verdict"], found["deciding"]) == (verdict, deciding)
+    assert (float(found["readings_low"]), float(found["readings_high"])) == pytest.approx(ends)
+    assert ("“PAN” read as a 3x3 after each sum" in found["reason"]) == bool(deciding)
+
+
+def test_another_convention_can_explain_a_count(demo):
+    store_counts(demo, "yolov5s", 7.1, 1, gmac_elsewhere=24)
+    found = cell(demo, "yolo-faster", 4, "yolov5s", "flops")
+    assert (found["verdict"], found["deciding"]) == ("inconclusive", "twice")
+    assert (found["readings_low"], found["readings_high"]) == ("24.0", "48.0")
+
+
+def test_nothing_is_held_against_a_paper_until_the_other_readings_are_counted(demo):
+    for name, millions in (("fcos", 32), ("dlmfcos", 40)):
+        store_counts(demo, name, millions, 1)
+    demo.layout.alternative_counts("dlmfcos", "dlmfcos").unlink()
+    for found in (cell(demo, "dlmfcos", 3, "dlmfcos", "params"), claim(demo, "voc-params")):
+        assert (found["verdict"], found["readings_low"]) == ("inconclusive", "")
+        assert "detrepro count" in found["reason"]
+
+
+def test_a_claim_that_one_reading_reverses_names_it(demo):
+    store_counts(demo, "dlmfcos", 31, 1)
+    store_counts(demo, "fcos-stdconv", 30, 1, alternatives={"basic-block": 1.1})
+    found = claim(demo, "dlm-params")
+    assert (found["verdict"], found["deciding"]) == ("inconclusive", "basic-block")
+    ends = float(found["readings_low"]), float(found["readings_high"])
+    assert ends == pytest.approx((100 * (31 / 33 - 1), 100 * (31 / 30 - 1)))
+
+
+def test_a_reading_that_both_rows_rest_on_is_taken_the_same_way_for_both(demo):
+    for name, millions in (("dlmfcos", 31), ("fcos-stdconv", 30)):
+        store_counts(demo, name, millions, 1, alternatives={"inverted-head": 0.5})
+    found = claim(demo, "dlm-params")
+    assert found["verdict"] == "contradicted"
+    assert float(found["readings_low"]) == pytest.approx(float(found["readings_high"]))
 
 
 def test_operations_follow_each_papers_convention(paper):
@@ -129,8 +193,8 @@ def test_a_competitor_or_a_users_row_never_widens_a_papers_interval(paper):
 
 
 def test_a_claim_that_enough_seeds_did_not_show_asks_for_no_more(paper):
-    store_runs(paper, "fcos", around(78.3, 0.1))
-    store_runs(paper, "dlmfcos", around(78.33, 0.1))
+    store_runs(paper, "fcos", around(78.3, 0.1), seed_noise=0.25)
+    store_runs(paper, "dlmfcos", around(78.33, -0.1), seed_noise=0.25)
     found = claim(paper, "voc-map")
     assert (found["verdict"], found["seeds_needed"]) == ("inconclusive", "")
     assert "were enough to show a difference of 1.7" in found["reason"]
@@ -164,7 +228,7 @@ def test_horizontal_boxes_on_dota_are_never_set_against_the_paper(paper):
         (around(60), around(70), "higher", "supported", "False"),
         (around(78.3), around(76), "lower", "contradicted", "False"),
         (around(60), around(50), "lower", "inconclusive", "False"),  # the fault may be ours
-        (around(78.3, 1), around(79, 1), "unclear", "inconclusive", "True"),
+        (around(78.3, 1), around(79, -1), "unclear", "inconclusive", "True"),
         ([60, 60.1], [90, 90.1], "unclear", "inconclusive", ""),
     ],
 )
@@ -179,7 +243,7 @@ def test_a_claimed_gain_of_1_7(paper, baseline, model, direction, verdict, insid
 
 
 def test_a_claims_two_spreads_are_given_apart_and_together(paper):
-    store_runs(paper, "fcos", around(78), image_noise=0.3)
+    store_runs(paper, "fcos", [78.2, 77.8, 78], image_noise=0.3)
     store_runs(paper, "dlmfcos", around(80), image_noise=0.3)
     found = claim(paper, "voc-map")
     widths = {
@@ -188,13 +252,15 @@ def test_a_claims_two_spreads_are_given_apart_and_together(paper):
     assert widths["images_"] == pytest.approx(
         2 * 1.97 * 0.3 * 2**0.5, rel=0.15
     )  # not 2, if unpaired
-    assert widths["seeds_"] == pytest.approx(2 * 2.776445 * 0.2 * (2 / 3) ** 0.5)
+    by_seed = stats.ttest_ind(around(80), around(78)).confidence_interval(0.97)
+    assert widths["seeds_"] == pytest.approx(by_seed.high - by_seed.low)
     assert widths[""] > max(widths["images_"], widths["seeds_"])
 
 
 def test_claims_that_share_a_table_need_more_evidence(paper):
-    for name, mean in (("dlmfcos", 80), ("fcos", 79.45), ("dlmfcos-k5d1", 79.45)):
-        store_runs(paper, name, around(mean), image_noise=0)
+    store_runs(paper, "dlmfcos", around(80), image_noise=0)
+    for name in ("fcos", "dlmfcos-k5d1"):
+        store_runs(paper, name, [79.5, 79.3, 79.1], image_noise=0)
     assert claim(paper, "voc-map")["verdict"] == "supported"  # alone on Table 3
     assert claim(paper, "lsm-over-k5d1")["verdict"] == "inconclusive"  # one of five
 
@@ -206,7 +272,7 @@ def test_a_claim_about_counts_is_judged_at_any_scale(demo):
     assert float(saving["measured"]) == pytest.approx(-32)
     assert (saving["verdict"], saving["printed_size_inside"]) == ("supported", "False")
     assert (growth["verdict"], growth["direction"]) == ("contradicted", "higher")
-    assert "under our reading" in growth["reason"]
+    assert "no other reading that we know of" in growth["reason"]
 
 
 @pytest.mark.parametrize(

@@ -110,6 +110,23 @@ folders:
         gigabytes: 7.7
         digest: md5:91ae5212d170330ab9f65ccb6c675763
 
+# An accuracy on other labels than these gets no verdict. The digests are of bench/data/official.py.
+# Where there is none, only the counts are compared: COCO's are from cocodataset/cocoapi#117, and
+# DOTA 2.0's from its site.
+labels:
+  voc:
+    train: {objects: 47223, digest: "sha256:7aa999ae305b8b9917db59e976ee0a7ce325fb9e98998d4a933b293b0d859458"}
+    val: {objects: 14976, digest: "sha256:73a1f519ad1dd2f7f3df6c4fd88166bb175063c9996b9a1c2b8433cf7188e0af"}
+  coco:
+    train: {objects: 860001, crowd: 10052}
+    val: {objects: 36781, crowd: 446}
+  dota:
+    train: {objects: 98990, digest: "sha256:9209da2a029cac97584e1d55773bb103039c6b983d3ac0ba227675e52c32fee8"}
+    val: {objects: 28853, digest: "sha256:82b42f795fad1bbcedc9882cc094c1b86d2a2fcab7d6588c8e25466d16ec4d85"}
+  dota2:
+    train: {objects: 268627}
+    val: {objects: 81048}
+
 # Of model.safetensors in timm's repositories on the Hugging Face hub. A backbone that is not
 # listed here is taken as the hub serves it. Either way, a run records the digest.
 weights:

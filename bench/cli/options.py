@@ -29,5 +29,6 @@ def request_for(**options: object) -> "Request":
     return read_request({key: value for key, value in options.items() if value is not None})
 
 
-def study_for(scale: str, papers: str) -> "Study":
-    return request_for(scale=scale, papers=papers).study
+def study_for(scale: str, papers: str, *names: str) -> "Study":
+    """An alternative reading is a row of it only if it is among the `names`, or has been run."""
+    return request_for(scale=scale, papers=papers, only=",".join(names)).study

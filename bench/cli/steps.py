@@ -74,7 +74,7 @@ def prepare(
     from bench.data.demo.archives import generate
     from bench.data.origin import origin_of
     from bench.data.prepare import prepare_dataset
-    from bench.store.datasets import find_data
+    from bench.store.datasets import find_data, other_labels
 
     request = request_for(scale=scale, papers=papers, data=data)
     spec, origin = request.study.dataset(dataset), origin_of(request, dataset)
@@ -92,6 +92,8 @@ def prepare(
             summary = prepare_dataset(spec, origin, out, workers)
     train, val = summary.train.images, summary.val.images
     print(f"{out.folder}: {train:,} images to train on and {val:,} to score")
+    if summary.is_whole and (labels := other_labels(dataset, summary)):
+        print(f"warning: no verdict will be given {labels}", file=sys.stderr)
 
 
 def train(
@@ -113,7 +115,7 @@ def train(
 
     hardware = {"device": device, "gpus": gpus, "micro_batch": micro_batch, "compile": compile}
     request = request_for(
-        scale=scale, papers=papers, stale=stale, stop_early=stop_early, **hardware
+        scale=scale, papers=papers, stale=stale, stop_early=stop_early, only=experiment, **hardware
     )
     study, config = request.study, request.config
     if member:
@@ -161,19 +163,24 @@ def draw(paper: str, scale: Scale = "demo", papers: Papers = "") -> None:
 
 
 def count(names: Names = None, scale: Scale = "demo", papers: Papers = "") -> None:
-    """Store each paper-size model's counts, and the scale's model's probe for `check`."""
+    """Store each paper-size model's counts under every reading, and its probe for `check`."""
+    from bench.cost.alternatives import count_alternatives
     from bench.cost.counts import count_experiment
     from bench.gate.probe import probe
-    from bench.store.costs import find_counts, find_probe, has_every_count, is_probed
+    from bench.store import costs
 
-    study = study_for(scale, papers)
+    study = study_for(scale, papers, *names or [])
     with TemporaryDirectory() as scratch:
         for name in study.select_models(names or []):
-            if is_probed(study, name) and not find_probe(study, name):
+            if costs.is_probed(study, name) and not costs.find_probe(study, name):
                 probe(study, name, Path(scratch)).write(study.layout.probe(name))
     for name in study.select_models(names or []):
-        if not (counts := find_counts(study, name)) or not has_every_count(study, name):
+        if not (counts := costs.find_counts(study, name)) or not costs.has_every_count(study, name):
             (counts := count_experiment(study, name)).write(study.layout.counts(name))
+        for paper in costs.papers_with_alternatives(study, name):
+            if not costs.find_alternative_counts(study, paper, name):
+                others = count_alternatives(study, paper, name, counts)
+                others.write(study.layout.alternative_counts(paper, name))
         print(f"{study.layout.counts(name)}: {counts.params:,} parameters")
 
 
@@ -190,7 +197,7 @@ def time(
     from bench.engine.job import wanted_device
     from bench.store.costs import is_timed, needs_timing
 
-    request = request_for(scale=scale, papers=papers, device=device)
+    request = request_for(scale=scale, papers=papers, device=device, only=",".join(names or []))
     study = request.study
     with leased(wanted_device(study, request.config.device)) as (chosen,):
         for name in study.select_models(names or []):

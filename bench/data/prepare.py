@@ -15,6 +15,7 @@ from tqdm import tqdm
 from bench.data.archives import Tree, open_tree
 from bench.data.images import decode, room_for, stored_size
 from bench.data.listing import Reader
+from bench.data.official import describe_labels
 from bench.data.origin import Origin
 from bench.data.split import LabelledImage, Split, assemble, seeded_order
 from bench.data.tiling import tile_scenes
@@ -23,6 +24,7 @@ from bench.files import file_digest, value_digest
 from bench.spec.dataset import DatasetSpec, SplitSpec
 from bench.spec.formats import FORMATS
 from bench.spec.layout import DatasetFiles
+from bench.spec.sources import Labels
 from bench.store.records import DataSummary, Ids, SplitSummary
 
 
@@ -34,6 +36,7 @@ class _Found(NamedTuple):
     is_whole: bool  # whether the parts hold the official number of images
     classes: tuple[str, ...]
     categories: tuple[str, ...]  # COCO's id for each class
+    labels: Labels
     dropped_as_shared: int = 0
 
 
@@ -65,6 +68,7 @@ def prepare_dataset(
         train=_store(train, spec, out.train, keep_empty, workers),
         val=_store(val, spec, out.val, True, workers),
         source_digest=source_digest,
+        downloaded=bool(origin.downloads),
     )
     Ids(
         train=[image.id for image in train.images],
@@ -114,7 +118,9 @@ def _find(
         raise DetreproError(
             f"{trees[0].folder}: {' + '.join(parts)} has no objects but difficult or crowd ones"
         )
-    assemble(images, classes)  # refuses a bad label before any image is read
+    labels = describe_labels(
+        assemble(images, classes)
+    )  # refuses a bad label before any image is read
     with ThreadPoolExecutor(workers) as pool:
         checks = pool.map(partial(_check_image, whole=spec.tiling is None), images)
         checked = list(tqdm(checks, "checking", len(images), disable=None))
@@ -126,6 +132,7 @@ def _find(
         is_whole=len(listed) == split.official_images,
         classes=classes,
         categories=tuple(categories),
+        labels=labels,
     )
 
 
@@ -180,6 +187,7 @@ def _store(
         crowd=int(whole.objects.crowd.sum()),
         dropped_as_shared=found.dropped_as_shared,
         tiling=counts,
+        labels=found.labels,
         digest=value_digest([files, _labels_digest(whole), _labels_digest(split)]),
     )
 

@@ -89,8 +89,9 @@ def build_competitor(spec: TorchvisionSpec, classes: int, weights: Path | None) 
         network = FasterRCNN(body, classes + 1, **_AS_GIVEN)
         network.rpn.assign_targets_to_anchors = partial(proposal_targets, network.rpn)
         head = [network.rpn, network.roi_heads]
-    else:  # P6 from C5, as in the RetinaNet paper
-        body = _ResNetPyramid(resnet, fpn.LastLevelP6P7(resnet.channels[-1], _WIDTH))
+    else:
+        p6_inputs = resnet.channels[-1] if spec.p6_from == "c5" else _WIDTH
+        body = _ResNetPyramid(resnet, fpn.LastLevelP6P7(p6_inputs, _WIDTH))
         network = RetinaNet(body, classes, **_AS_GIVEN)
         network.compute_loss = partial(retinanet_losses, network)
         head = [network.head]

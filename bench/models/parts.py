@@ -16,6 +16,7 @@ from bench.files import value_digest
 from bench.spec.base import unknown
 from bench.spec.parts import BuiltIn, OwnPart, Part
 
+Make = Callable[..., Any]  # like `make`
 _folders: set[Path] = set()  # that we have put on the import path
 
 
@@ -32,7 +33,7 @@ def make_step(part: Part) -> Callable[..., Any]:
         return maker() if inspect.isclass(maker.func) else maker
 
 
-def make_backbone(part: Part, imagenet: Path | None) -> Any:
+def make_backbone(part: Part, imagenet: Path | None, make: Make = make) -> Any:
     backbone = make(part, **({"weights": imagenet} if imagenet else {}))
     with blaming(part):
         if len(backbone.channels) != 3:

@@ -6,23 +6,30 @@ from typing import Any
 from bench.rendering.sheets import csv_text
 from bench.spec.printed import figure_in
 from bench.store.results import Results
+from bench.verdicts.cells import Cell
+from bench.verdicts.claims import Ruling
 from bench.verdicts.intervals import Interval
 from bench.verdicts.review import Review
 
 _RUNS = "experiment seed map map50 protocol data boxes device steps seconds commit other_code"
-_CELLS = "paper table row metric published measured low high verdict reason experiment basis"
+_READINGS = "readings_low readings_high deciding"
+_CELLS = (
+    "paper table row metric published measured low high verdict reason experiment basis "
+    + _READINGS
+)
 _CLAIMS = (
     "paper claim published measured low high direction verdict reason table metric unit "
     "experiment baseline published_direction margin printed_size_inside seeds seeds_low seeds_high "
-    "images_low images_high seeds_needed basis text"
+    f"images_low images_high seeds_needed basis text {_READINGS}"
 )
 
 
 def exports(results: Results, reviews: Sequence[Review]) -> dict[str, str]:
     runs = list(_runs(results))
-    protocols = dict.fromkeys(key for row in runs for key in row if key.startswith("map:"))
+    keys = dict.fromkeys(key for row in runs for key in row)
+    further = [key for prefix in ("map:", "error:") for key in keys if key.startswith(prefix)]
     return {
-        "runs": _table([*_RUNS.split(), *protocols], runs),
+        "runs": _table([*_RUNS.split(), *further], runs),
         "cells": _table(_CELLS.split(), _cells(reviews)),
         "claims": _table(_CLAIMS.split(), _claims(reviews)),
     }
@@ -59,6 +66,7 @@ def _runs(results: Results) -> Iterator[dict[str, Any]]:
             "boxes": scores.boxes,
             "other_code": run.other_code,
             **{f"map:{name}": each.value("map") for name, each in scores.protocols.items()},
+            **{f"error:{kind}": points for kind, points in (scores.errors or {}).items()},
         }
         if training := run.training:
             machine = training.sittings[-1].machine
@@ -69,7 +77,15 @@ def _runs(results: Results) -> Iterator[dict[str, Any]]:
 
 def _cells(reviews: Sequence[Review]) -> Iterator[dict[str, Any]]:
     for cell in (cell for review in reviews for cell in review.cells):
-        yield {**vars(cell), "published": _published(cell.printed), **_ends(cell.interval)}
+        row = {**vars(cell), "published": _published(cell.printed), **_ends(cell.interval)}
+        yield row | _over_readings(cell)
+
+
+def _over_readings(judged: Cell | Ruling) -> dict[str, Any]:
+    """Unrounded, so that the measured value never falls outside."""
+    low, high = judged.readings or (None, None)
+    deciding = " ".join(dict.fromkeys(guess.name for guess in judged.deciding))
+    return {"readings_low": low, "readings_high": high, "deciding": deciding}
 
 
 def _claims(reviews: Sequence[Review]) -> Iterator[dict[str, Any]]:
@@ -79,6 +95,7 @@ def _claims(reviews: Sequence[Review]) -> Iterator[dict[str, Any]]:
             **claim.model_dump(),
             **vars(ruling),
             **_ends(ruling.interval),
+            **_over_readings(ruling),
             "claim": ruling.name,
             "published": _published(claim.printed),
             "published_direction": claim.direction,

@@ -73,11 +73,11 @@ def _tally(noun: str, about: str, labels: Sequence[str]) -> str:
 def _printed_counts(review: Review) -> str:
     cells = [cell for cell in review.cells if kind_of(cell.metric) == "count"]
     met = dict.fromkeys(cell.experiment for cell in cells if cell.verdict == "reproduced")
-    guessed = any(UNDER_OUR_READING in cell.reason for cell in cells)
     words = {
         "reproduced": f"reproduced (for {joined(met)})",
         "fitted": "met only because we fitted the model",
-        "differs": f"not met {UNDER_OUR_READING}" if guessed else "not met",
+        "inconclusive": "left open by what the paper does not say",
+        "differs": "not met under any reading that we know of",
     }
     judged = [words[cell.verdict] for cell in cells if cell.verdict in words]
     return _tally("printed count", "of parameters and operations", judged)
@@ -103,6 +103,8 @@ def _claims(kind: str, rulings: Sequence[Ruling]) -> str:
     def described(ruling: Ruling) -> str:
         if ruling.verdict == "supported" and ruling.holds_printed_size is False:
             return "supported in direction but not in size"
+        if ruling.deciding:
+            return "left open by what the paper does not say"
         guessed = ruling.verdict == "contradicted" and UNDER_OUR_READING in ruling.reason
         return f"{ruling.verdict} {UNDER_OUR_READING}" if guessed else ruling.verdict
 

@@ -19,7 +19,7 @@ def printed_sheet(results: Results, review: Review, table: Table) -> Sheet:
     name, title = f"{review.name}-table-{table.number}", f"Table {table.number}. {table.subject}"
     if any(row.setting for row in table.rows):
         return _set_up_sheet(results, table, name, title)
-    cells = {(c.row, c.metric): c for c in review.cells if c.table == table.number}
+    cells = {(c.row, c.metric): c for c in review.cells + review.blanks if c.table == table.number}
     labelled = not table.columns[0].metric
     lines = []
     for row in table.rows:
@@ -61,8 +61,10 @@ def reasons(review: Review, table: Table) -> list[tuple[str, str, str]]:
 def _entry(cell: Cell) -> Entry:
     if cell.measured is None:
         return Entry("", verdict=cell.verdict)
-    text = metric_named(cell.metric).text(cell.measured)
-    return Entry(text, span(cell.interval, sign=False), cell.verdict, cell.experiment or "")
+    ends = span(cell.interval or cell.readings, sign=False)
+    return Entry(
+        metric_named(cell.metric).text(cell.measured), ends, cell.verdict, cell.experiment or ""
+    )
 
 
 def _bases(results: Results, cells: Sequence[Cell]) -> Iterator[str]:
@@ -82,6 +84,8 @@ def _bases(results: Results, cells: Sequence[Cell]) -> Iterator[str]:
         bases = dict.fromkeys(cell.basis for cell in measured if cell.metric == name)
         if bases and metric.lead:
             yield f"{metric.lead} {_merged(list(bases))}."
+    if any(span(cell.readings) for cell in cells):
+        yield "Under a count stands its range over the alternative readings."
 
 
 def _merged(bases: list[str]) -> str:

@@ -92,10 +92,14 @@ def remarks(results: Results, run: Run) -> str:
         said.append("kept from earlier code" if run.kept else "stale: trained by other code")
     if run.other_settings:
         said.append(f"an earlier release's {', '.join(run.other_settings)}")
+    if run.is_copy:
+        said.append("the same detections as an earlier seed, so it is not counted")
     if run.name in results.study.imported:
         said.append("another toolkit's detections")
     if run.scores and evidence.other_boxes(results, run.name):
         said.append("horizontal boxes, against horizontal labels")
+    if run.scores and run.scores.witness:
+        said.append(f"confirmed by {run.scores.witness.program}")
     if run.detecting and run.detecting.images_at_cap:
         said.append(f"{counted(run.detecting.images_at_cap, 'image')} at the detection cap")
     sittings = run.training.sittings if run.training else []
@@ -148,6 +152,22 @@ def own_rows_sheet(results: Results, review: Review) -> Sheet:
         lines,
         [protocols and f"Points of {protocols}.", tests and f"Accuracy was measured {tests}."],
     )
+
+
+def errors_sheet(review: Review) -> Sheet:
+    split = {(r.claim.experiment, r.claim.baseline): r.errors for r in review.claims if r.errors}
+    kinds = list(dict.fromkeys(kind for errors in split.values() for kind in errors))
+
+    def change(points: tuple[float, float] | None) -> Entry:
+        return Entry(signed(points[0] - points[1]), f"of {points[1]:.1f}") if points else Entry("")
+
+    lines = [line(*pair, *map(change, map(errors.get, kinds))) for pair, errors in split.items()]
+    headings = ["Experiment", "Baseline", *map(str.capitalize, kinds)]
+    title = "Why the rows differ: the change in the AP50 that each kind of error costs"
+    note = (
+        "Means over seeds, above what it costs the baseline. Below zero, the experiment errs less."
+    )
+    return Sheet(f"{review.name}-errors", title, headings, "ll" + "n" * len(kinds), lines, [note])
 
 
 def cost_sheet(paper: str, members: Sequence[Measured]) -> Sheet:
@@ -214,8 +234,9 @@ def readings_sheet(review: Review) -> Sheet:
                 (reading.experiments and f"For {', '.join(reading.experiments)}.") or "",
             ),
             reading.basis,
+            "; ".join(f"{name}: {a.text} ({a.source})" for name, a in reading.alternatives.items()),
         )
         for reading in review.paper.readings
     ]
-    headings = ["Topic", "The paper", "Our choice", "Basis"]
-    return Sheet(f"{review.name}-readings", "", headings, "pppl", lines)
+    headings = ["Topic", "The paper", "Our choice", "Basis", "Alternatives"]
+    return Sheet(f"{review.name}-readings", "", headings, "ppplp", lines)

@@ -27,9 +27,8 @@ def signed(value: float | None, unit: str = "", decimals: int = 1) -> str:
 
 
 def span(interval: Interval | None, *, sign: bool = True) -> str:
-    if interval is None or interval.low == interval.high:
-        return ""
-    return " to ".join(signed(end) if sign else f"{end:z.1f}" for end in interval)
+    ends = [signed(end) if sign else f"{end:z.1f}" for end in interval or ()]
+    return " to ".join(ends) if len(set(ends)) > 1 else ""
 
 
 def counted(number: int, noun: str) -> str:

@@ -17,9 +17,9 @@ from bench.spec.parts import (
     choose,
 )
 
-_Pyramid = Annotated[Literal["fpn", "pan", "proposed"], Tag("named")]
-_Block = Annotated[Literal["standard", "mbconv", "dlm"], Tag("named")]
-_Head = Annotated[Literal["standard", "light"], Tag("named")]
+_Pyramid = Annotated[Literal["fpn", "pan", "panet", "proposed"], Tag("named")]
+_Block = Annotated[Literal["standard", "basic", "mbconv", "dlm"], Tag("named")]
+_Head = Annotated[Literal["standard", "light", "inverted"], Tag("named")]
 _Assigner = Annotated[Literal["centre-sampling"], Tag("named")]
 _Loss = Annotated[Literal["equation-14"], Tag("named")]
 
@@ -29,10 +29,12 @@ class DlmSpec(Spec):
     dilation: PositiveInt = 2  # D of Table 6
     merge_kernel: Literal[1, 3] = 1
     output_kernel: Literal[1, 3] = 3
+    own_bypass: bool = False  # whether the first w1 of Eq. 1 is another layer than the others
 
 
 class FcosSpec(Family):
     builder: ClassVar[str] = "bench.models.fcos.build:build_fcos"
+    in_three_parts: ClassVar[bool] = True
 
     family: Literal["fcos"]
     backbone: Annotated[Timm | Own, BY_KIND]
@@ -41,6 +43,7 @@ class FcosSpec(Family):
     laterals: Literal["plain", "normalised"] = "plain"  # or with BatchNorm and SiLU
     block: Annotated[_Block | Own, NAMED_OR_OWN] = "dlm"  # of the proposed pyramid
     dlm: DlmSpec = DlmSpec()
+    mbconv_expansion: PositiveInt = 2
     head: Annotated[_Head | Own, NAMED_OR_OWN]
     tower_depth: PositiveInt  # of the standard head
     assigner: Annotated[_Assigner | Own, NAMED_OR_OWN] = "centre-sampling"
@@ -53,7 +56,8 @@ class FcosSpec(Family):
     def choices(self) -> dict[str, Part]:
         blocks = {
             "standard": _ours("blocks:standard_block"),
-            "mbconv": _ours("blocks:mbconv"),
+            "basic": _ours("blocks:basic_block"),
+            "mbconv": _ours("blocks:mbconv", expansion=self.mbconv_expansion),
             "dlm": _ours("dlm:DualPathLightweightModule", **self.dlm.model_dump()),
         }
         lateral = {
@@ -64,11 +68,13 @@ class FcosSpec(Family):
         pyramids = {
             "fpn": _ours("pyramids:FeaturePyramid", lateral=lateral),
             "pan": _ours("pyramids:PathAggregation", lateral=lateral),
+            "panet": _ours("pyramids:PathAggregation", lateral=lateral, refined=True),
             "proposed": _ours("pyramids:ProposedPyramid", lateral=lateral, block=block),
         }
         heads = {
             "standard": _ours("heads:standard_head", tower_depth=self.tower_depth),
             "light": _ours("heads:light_head"),
+            "inverted": _ours("heads:inverted_head"),
         }
         sampling = {"level_limits": self.level_limits, "radius": self.centre_radius}
         assigners = {"centre-sampling": _ours("assigner:CentreSampling", **sampling)}
@@ -85,6 +91,7 @@ class FcosSpec(Family):
             "laterals": isinstance(self.pyramid, str),
             "block": self.pyramid == "proposed",
             "dlm": self.pyramid == "proposed" and self.block == "dlm",
+            "mbconv_expansion": self.pyramid == "proposed" and self.block == "mbconv",
             "tower_depth": self.head == "standard",
             "level_limits": isinstance(self.assigner, str),
             "centre_radius": isinstance(self.assigner, str),

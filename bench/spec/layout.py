@@ -157,6 +157,9 @@ class Layout:
     def counts(self, experiment: str) -> Path:
         return self.folder / "counts" / f"{experiment}.json"
 
+    def alternative_counts(self, paper: str, experiment: str) -> Path:
+        return self.folder / "counts" / paper / f"{experiment}.json"
+
     def latency(self, experiment: str) -> Path:
         return self.folder / "latency" / f"{experiment}.json"
 
@@ -172,6 +175,9 @@ class Layout:
     def replaced(self, experiment: str) -> Path:
         """Holds the runs that gave way to ones with other settings, data or code."""
         return self.folder / "replaced" / experiment
+
+    def stored_experiments(self) -> list[str]:
+        return sorted(folder.name for folder in self.runs.glob("*"))
 
     def stored_seeds(self, experiment: str) -> list[int]:
         names = (folder.name for folder in (self.runs / experiment).glob("seed-*"))

@@ -1,6 +1,7 @@
 """From the YAML files to a study in which every name is known to refer to something."""
 
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from bench.errors import DetreproError
@@ -11,8 +12,8 @@ from bench.spec.experiment import Experiment, Imported
 from bench.spec.formats import FORMATS
 from bench.spec.layout import Layout
 from bench.spec.metrics import class_of, kind_of, metric_named
-from bench.spec.models import FAMILIES, anchored, is_own
-from bench.spec.paper import Paper, Place
+from bench.spec.models import FAMILIES, anchored, derived
+from bench.spec.paper import ALTERNATIVE_JOINT, Entry, Paper, Place
 from bench.spec.scale import Scale
 from bench.spec.study import Catalogue, Study
 from bench.spec.yaml_files import read_yaml
@@ -20,15 +21,20 @@ from bench.spec.yaml_files import read_yaml
 _IDENTITY = ("title", "folders", "classes", "dota_version")
 
 
-def load_study(scale: str, own_papers: Sequence[Path] = ()) -> Study:
-    """Resolve everything at `scale`: the name of one under workflow/scales, or a YAML file."""
+def load_study(scale: str, own_papers: Sequence[Path] = (), named: Sequence[str] = ()) -> Study:
+    """Resolve everything at `scale`: the name of one under workflow/scales, or a YAML file.
+
+    An alternative reading becomes a row only if it is `named`, or has been run.
+    """
     scale_file = _scale_file(scale)
     scale_spec = parse(Scale, read_yaml(scale_file), scale_file)
     papers = _read_papers([*sorted((WORKFLOW / "papers").glob("*.yaml")), *own_papers])
-    papers = _with_filled_rows(papers)
+    layout = Layout(scale_file.stem)
+    stored = [*layout.stored_experiments(), *replace(layout, published=True).stored_experiments()]
+    papers = _with_alternative_rows(_with_filled_rows(papers), named, stored)
     datasets = _datasets(papers)
-    named = [*scale_spec.datasets, *scale_spec.experiments, *scale_spec.download_on_request]
-    require_known("data set", named, datasets, scale_file)
+    scaled_data = [*scale_spec.datasets, *scale_spec.experiments, *scale_spec.download_on_request]
+    require_known("data set", scaled_data, datasets, scale_file)
     require_known("family", scale_spec.models, FAMILIES, scale_file)
     experiments, imported = _experiments(papers, datasets)
     ours = [name for file in papers if file not in own_papers for name in papers[file].experiments]
@@ -40,7 +46,7 @@ def load_study(scale: str, own_papers: Sequence[Path] = ()) -> Study:
         scaled.datasets,
         scaled.experiments,
         scale_spec,
-        Layout(scale_file.stem),
+        layout,
         {file.stem: paper for file, paper in papers.items()},
         imported,
         paper_size=Catalogue(datasets, experiments),
@@ -71,6 +77,8 @@ def _read_papers(files: Sequence[Path]) -> dict[Path, Paper]:
         if file.stem in (other.stem for other in papers):
             raise DetreproError(f"{file}: there is already a paper of this name; rename the file")
         paper = parse(Paper, read_yaml(file), file)
+        for alternative in (a for each in paper.readings for a in each.alternatives.values()):
+            alternative.model.update(anchored(alternative.model, file.parent))
         papers[file] = paper.model_copy(update={"short_title": paper.short_title or file.stem})
     return papers
 
@@ -99,6 +107,33 @@ def _filled(paper: Paper, place: Place, experiment: str) -> Paper:
     changed = table.model_copy(update={"rows": tuple(rows)})
     tables = tuple(changed if each is table else each for each in paper.tables)
     return paper.model_copy(update={"tables": tables})
+
+
+def _with_alternative_rows(
+    papers: Mapping[Path, Paper], named: Sequence[str], stored: Sequence[str]
+) -> dict[Path, Paper]:
+    """EXPERIMENT--ALTERNATIVE is a row that changes that one reading. A third name may follow."""
+    extended = dict(papers)
+    for file, paper in papers.items():
+        entries = dict(paper.experiments)
+        for name in dict.fromkeys([*named, *stored]):
+            parent, *chosen = name.split(ALTERNATIVE_JOINT)
+            if name in entries or parent not in paper.experiments:
+                continue
+            known = {
+                key: alternative
+                for reading in paper.readings
+                if parent in paper.rests_on(reading)
+                for key, alternative in reading.alternatives.items()
+                if alternative.changes
+            }
+            if name in named:
+                require_known("alternative", chosen, known, parent)
+            for key in chosen if known.keys() >= set(chosen) else ():
+                entry = Entry(parent=parent, on_request=True, **known[key].changes)
+                entries.setdefault(parent := f"{parent}{ALTERNATIVE_JOINT}{key}", entry)
+        extended[file] = paper.model_copy(update={"experiments": entries})
+    return extended
 
 
 def _datasets(papers: Mapping[Path, Paper]) -> dict[str, DatasetSpec]:
@@ -130,7 +165,7 @@ def _experiments(
         if entry.parent is None:
             return own
         require_known("parent", [entry.parent], entries, where)
-        return _derived(inherited(entry.parent, (*heirs, name)), own)
+        return derived(inherited(entry.parent, (*heirs, name)), own)
 
     experiments, imported = {}, {}
     for name, entry in entries.items():
@@ -144,15 +179,6 @@ def _experiments(
             _check_own_parts(experiments[name], where)
         require_known("data set", [settings["data"]], datasets, where)
     return experiments, imported
-
-
-def _derived(parent: Settings, changes: Settings) -> Settings:
-    """A model of another family, or an own part in place of one of ours, inherits nothing."""
-    before, after = parent.get("model", {}), changes.get("model", {})
-    if after.get("family", before.get("family")) != before.get("family"):
-        before = {}
-    kept = {k: v for k, v in before.items() if is_own(v) or not is_own(after.get(k))}
-    return layered({**parent, "model": kept} if "model" in parent else parent, changes)
 
 
 def _check_own_parts(experiment: Experiment, where: str) -> None:

@@ -5,7 +5,7 @@ from typing import Annotated, Any, ClassVar, Literal, get_args
 
 from pydantic import Field
 
-from bench.spec.base import Settings
+from bench.spec.base import Settings, layered
 from bench.spec.fcos import FcosSpec
 from bench.spec.parts import BackboneSpec, BuiltIn, Family, OwnPart, Part, choose
 from bench.spec.yolo import YoloSpec
@@ -19,6 +19,7 @@ class TorchvisionSpec(Family):
     family: Literal["torchvision"]
     detector: Literal["ssd300", "retinanet", "faster-rcnn"]
     backbone: BackboneSpec  # a VGG-16 for SSD, and a ResNet for the others
+    p6_from: Literal["c5", "p5"] = "c5"  # in RetinaNet, whose paper has the first
 
 
 _COUNTED = {
@@ -33,6 +34,7 @@ class CountedSpec(Family):
     """A competitor's layers alone. It is counted, and never trained or timed."""
 
     builder: ClassVar[str] = "bench.models.counted.build:build_counted"
+    in_three_parts: ClassVar[bool] = True
     probed: ClassVar[bool] = False
     trainable: ClassVar[bool] = False
 
@@ -76,6 +78,15 @@ def anchored(model: Settings, folder: Path) -> Settings:
     return {
         k: {**value, "folder": folder} if is_own(value) else value for k, value in model.items()
     }
+
+
+def derived(parent: Settings, changes: Settings) -> Settings:
+    """A model of another family, or an own part in place of one of ours, inherits nothing."""
+    before, after = parent.get("model", {}), changes.get("model", {})
+    if after.get("family", before.get("family")) != before.get("family"):
+        before = {}
+    kept = {k: v for k, v in before.items() if is_own(v) or not is_own(after.get(k))}
+    return layered({**parent, "model": kept} if "model" in parent else parent, changes)
 
 
 def is_own(value: Any) -> bool:

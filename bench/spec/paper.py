@@ -15,6 +15,7 @@ _METRIC_NAMES = "|".join(METRICS).replace("<class>", ".+")
 # A claim needs an interval. Counts are exact, and only mAP and FPS are stored with their spread.
 _CLAIMABLE = ["map", *(name for name in METRICS if kind_of(name) == "count"), "fps"]
 
+ALTERNATIVE_JOINT = "--"  # fcos-pan--panet is fcos-pan under the alternative panet
 MetricName = Annotated[str, Field(pattern=f"^({_METRIC_NAMES})$")]
 Form = Literal["difference", "percent", "ratio"]
 Direction = Literal["higher", "lower", "same"]
@@ -186,6 +187,37 @@ class Note(Spec):
     text: str
 
 
+class OperationsConvention(Spec):
+    """How our multiply-accumulates are set against the paper's printed FLOPs."""
+
+    flops_per_mac: Literal[1, 2] = 1
+    input: tuple[PositiveInt, PositiveInt] | None = None  # height, width; None for the model's own
+
+
+class Alternative(Spec):
+    """Another choice that the paper's text allows, and that its authors or a reference make."""
+
+    text: str
+    source: str
+    fitted: bool = False  # whether it was searched for, to meet a printed count
+    model: Settings = Field(default_factory=dict)
+    input: Settings = Field(default_factory=dict)
+    recipe: Settings = Field(default_factory=dict)
+    inference: Settings = Field(default_factory=dict)
+    operations: OperationsConvention = OperationsConvention()  # only the keys that it gives
+
+    @model_validator(mode="after")
+    def _changes_one_thing(self) -> Self:
+        if bool(self.changes) == bool(self.operations.model_fields_set):
+            raise ValueError("change either the experiment's settings or the operations")
+        return self
+
+    @property
+    def changes(self) -> Settings:
+        settings = self.model_dump(include={"model", "input", "recipe", "inference"})
+        return {key: value for key, value in settings.items() if value}
+
+
 class Reading(Spec):
     """A choice made where the paper is silent or contradicts itself."""
 
@@ -196,13 +228,7 @@ class Reading(Spec):
     experiments: tuple[Name, ...] = ()  # by default all of this paper's but those on request
     affects: tuple[Count | Literal["accuracy"], ...] = ("accuracy",)
     fitted_to: tuple[Count, ...] = ()  # the printed counts that it was chosen to meet
-
-
-class OperationsConvention(Spec):
-    """How our multiply-accumulates are set against the paper's printed FLOPs."""
-
-    flops_per_mac: Literal[1, 2] = 1
-    input: tuple[PositiveInt, PositiveInt] | None = None  # height, width; None for the model's own
+    alternatives: dict[Name, Alternative] = Field(default_factory=dict)
 
 
 class Paper(Spec):
@@ -226,6 +252,7 @@ class Paper(Spec):
     @model_validator(mode="after")
     def _refers_to_its_tables(self) -> Self:
         _refuse_repeats("the table", (table.number for table in self.tables))
+        _refuse_repeats("an alternative", (n for each in self.readings for n in each.alternatives))
         for claim in self.claims.values():
             self.table(claim.table)
         for statement in self.statements:
@@ -240,6 +267,13 @@ class Paper(Spec):
         if number not in tables:
             raise ValueError(unknown("table", number, tables))
         return tables[number]
+
+    def rests_on(self, reading: Reading) -> list[str]:
+        """The experiments that a reading is about."""
+        usual = [
+            n for n, each in self.experiments.items() if not (each.on_request or each.detections)
+        ]
+        return list(reading.experiments) or usual
 
     @property
     def members(self) -> list[str]:

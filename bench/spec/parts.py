@@ -73,6 +73,9 @@ class Family(Spec):
     mixed_precision: ClassVar[bool] = True  # whether it can train in bfloat16, and be compiled
     probed: ClassVar[bool] = True  # whether the gate guards its arithmetic
     trainable: ClassVar[bool] = True
+    in_three_parts: ClassVar[bool] = (
+        False  # backbone, neck and head, which its builder's `make` makes
+    )
 
     @property
     def predicts_oriented(self) -> bool:

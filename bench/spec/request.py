@@ -106,7 +106,7 @@ class Request:
 def read_request(settings: Mapping[str, Any]) -> Request:
     # Snakemake guesses types, so that data=2007 arrives as a number and seeds=True as a flag.
     config = parse(Config, {key: str(value) for key, value in settings.items()}, "--config")
-    study = load_study(config.scale, paper_files(config.papers))
+    study = load_study(config.scale, paper_files(config.papers), listed(config.only))
     study.select(listed(config.only))
     data = Path(config.data).expanduser().resolve() if config.data else None
     if data:

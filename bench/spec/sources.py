@@ -2,7 +2,7 @@
 
 from functools import cache
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import Field, PositiveFloat
 
@@ -45,8 +45,21 @@ class Download(Spec):
         return [mirror.format(**names) for mirror in self.archive.mirrors or self.source.mirrors]
 
 
+class Labels(Spec):
+    """What tells one split's labels from an altered copy."""
+
+    objects: int
+    crowd: int = 0
+    digest: Digest | None = None  # of bench/data/official.py
+
+    def match(self, official: "Labels") -> bool:
+        same_counts = (self.objects, self.crowd) == (official.objects, official.crowd)
+        return same_counts and official.digest in (None, self.digest)
+
+
 class Sources(Spec):
     folders: dict[Name, Source]
+    labels: dict[Name, dict[Literal["train", "val"], Labels]]  # by data set
     weights: dict[str, Digest]  # by timm's name
 
     def downloads(self, dataset: DatasetSpec) -> list[Download]:

@@ -8,7 +8,7 @@ from bench.spec.base import differing_keys, unknown
 from bench.spec.dataset import DatasetSpec
 from bench.spec.experiment import Experiment, Imported
 from bench.spec.layout import Layout
-from bench.spec.paper import Entry, Paper, Reading, ReferenceLoss
+from bench.spec.paper import Entry, Paper, ReferenceLoss
 from bench.spec.scale import Scale
 
 
@@ -73,12 +73,6 @@ class Study(Catalogue):
         """None at a scale that shrinks the experiment."""
         is_paper_size = self.experiment(name) == self.paper_size.experiment(name)
         return self.entries[name].reference_loss if is_paper_size else None
-
-    def rests_on(self, paper: str, reading: Reading) -> list[str]:
-        """The experiments that a paper's reading is about."""
-        own = self.papers[paper].experiments
-        usual = [name for name in own if not own[name].on_request and name in self.experiments]
-        return list(reading.experiments) or usual
 
     def select(self, names: Sequence[str]) -> list[str]:
         """The named experiments, and those of the named papers and data sets; by default all.

@@ -4,6 +4,7 @@ from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import Field, PositiveFloat, PositiveInt, Tag
 
+from bench.spec.base import Spec
 from bench.spec.parts import (
     BY_KIND,
     NAMED_OR_OWN,
@@ -20,13 +21,29 @@ from bench.spec.parts import (
 _Depths = tuple[PositiveInt, PositiveInt, PositiveInt, PositiveInt]
 _Backbone = Annotated[Literal["cspdarknet", "fasternet"], Tag("named")]
 _Neck = Annotated[Literal["pan", "amffn"], Tag("named")]
-_Head = Annotated[Literal["coupled", "decoupled"], Tag("named")]
+_Head = Annotated[
+    Literal["coupled", "decoupled", "decoupled-wide", "decoupled-shallow"], Tag("named")
+]
 _Assigner = Annotated[Literal["task-aligned"], Tag("named")]
 _Loss = Annotated[Literal["equation-6", "rotation-aware"], Tag("named")]
+_FASTERNET_WIDTHS = {"t0": 5 / 8, "t1": 1, "t2": 3 / 2}  # as shares of YOLOv5s's
+
+
+class FasterNetSpec(Spec):
+    size: Literal["t0", "t1", "t2"] = "t1"
+    spp: bool = False  # after the last stage
+    attention: bool = False  # after every stage
+
+
+class RfaaSpec(Spec):
+    place: Literal["after-fusions", "on-outputs", "inside-c3"] = "after-fusions"
+    projections: bool = True  # a 1x1 before the gate and another after it
+    expansion: PositiveInt = 4  # of the feed-forward network
 
 
 class YoloSpec(Family):
     builder: ClassVar[str] = "bench.models.yolo.build:build_yolo"
+    in_three_parts: ClassVar[bool] = True
 
     family: Literal["yolo"]
     backbone: Annotated[_Backbone | Timm | Own, BY_KIND]
@@ -36,6 +53,8 @@ class YoloSpec(Family):
     width: Annotated[int, Field(gt=0, multiple_of=2)]  # the stages are 2, 4, 8 and 16 times this
     cspdarknet_depths: _Depths
     fasternet_depths: _Depths
+    fasternet: FasterNetSpec = FasterNetSpec()
+    rfaa: RfaaSpec = RfaaSpec()
     anchors: Literal["fitted", "none"] = "fitted"
     anchor_ratio: Annotated[float, Field(gt=1, le=4)] = 4  # how far off an anchor's sides may be
     angle: Literal["vector", "radians"] = "vector"  # what the head gives: sin 2a and cos 2a, or a
@@ -57,12 +76,26 @@ class YoloSpec(Family):
             "cspdarknet": _ours(
                 "cspdarknet:CspDarknet", widths=widths, depths=self.cspdarknet_depths
             ),
-            "fasternet": _ours("fasternet:FasterNet", widths=widths, depths=self.fasternet_depths),
+            "fasternet": _ours(
+                "fasternet:FasterNet",
+                widths=[round(_FASTERNET_WIDTHS[self.fasternet.size] * each) for each in widths],
+                depths=self.fasternet_depths,
+                spp=self.fasternet.spp,
+                attention=self.fasternet.attention,
+            ),
         }
-        refinements = {"pan": BuiltIn("torch.nn:Identity"), "amffn": _ours("rfaa:Rfaa")}
+        rfaa = _ours("rfaa:Rfaa", **self.rfaa.model_dump(exclude={"place"}))
+        pan = _ours(
+            "neck:Pan",
+            refine=choose(self.neck, {"pan": BuiltIn("torch.nn:Identity"), "amffn": rfaa}),
+            widths=widths[1:] if isinstance(self.backbone, str) else None,
+            **({} if self.neck == "pan" else {"place": self.rfaa.place}),
+        )
         heads = {
             "coupled": _ours("heads:coupled_head"),
             "decoupled": _ours("heads:decoupled_head", hidden=widths[1]),
+            "decoupled-wide": _ours("heads:decoupled_head", hidden=widths[2]),
+            "decoupled-shallow": _ours("heads:decoupled_head", depth=1),
         }
         codings = {
             "fitted": _ours("coding:Anchored", max_ratio=self.anchor_ratio),
@@ -77,7 +110,7 @@ class YoloSpec(Family):
         }
         return {
             "backbone": choose(self.backbone, backbones),
-            "pyramid": self.pyramid or _ours("neck:Pan", refine=choose(self.neck, refinements)),
+            "pyramid": self.pyramid or pan,
             "head": choose(self.head, heads),
             "coding": codings[self.anchors],
             "assigner": choose(self.assigner, assigners),
@@ -89,6 +122,8 @@ class YoloSpec(Family):
             "neck": self.pyramid is None,
             "cspdarknet_depths": self.backbone == "cspdarknet",
             "fasternet_depths": self.backbone == "fasternet",
+            "fasternet": self.backbone == "fasternet",
+            "rfaa": self.pyramid is None and self.neck != "pan",
             "anchor_ratio": self.anchors == "fitted",
             "positives": isinstance(self.assigner, str),
             "iou_axes": self.loss == "equation-6",

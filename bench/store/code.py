@@ -1,5 +1,6 @@
 """What each stored result depends on: the code that its step can reach, and no other."""
 
+from collections.abc import Iterable
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -48,6 +49,7 @@ COUNTING = Step(
     _LEARNING + _DETECTION,
     (*_CARRIERS, "bench/models/contracts.py"),
 )
+_COUNTING_ALTERNATIVES = COUNTING._replace(entries=("bench.cost.alternatives:count_alternatives",))
 TIMING = Step(
     ("bench.cost.latency:time_experiment",), _LEARNING, (*_CARRIERS, "bench/engine/machine.py")
 )
@@ -77,6 +79,18 @@ def code_digest(step: Step, model: ModelSpec | None = None) -> str:
     return code_of(step, model).digest
 
 
+def alternatives_digest(models: Iterable[ModelSpec]) -> str:
+    """Of the code that counts any of these models."""
+    step, parts = _COUNTING_ALTERNATIVES, []
+    for model in models:
+        parts += _parts(step, model)
+    own = {(part.path, part.name): part for part in parts if isinstance(part, OwnPart)}
+    targets = tuple(sorted({part.target for part in parts if isinstance(part, BuiltIn)}))
+    return (
+        _reached(step, targets, "", [*own.values()]) if own else _ours(step, targets, "")
+    ).digest
+
+
 def preparing_digest(dataset: DatasetSpec, *, generated: bool) -> str:
     form = FORMATS[dataset.format]
     writer = form.writer or FORMATS[form.scored_like.name].writer
@@ -93,12 +107,20 @@ def scoring_digest(dataset: DatasetSpec) -> str:
 def code_of(step: Step, model: ModelSpec | None = None) -> Code:
     if model is None:
         return _ours(step, (), "")
-    chosen = {key: part for key, part in model.choices().items() if key not in step.without}
-    parts = [BuiltIn(model.builder), *(each for part in chosen.values() for each in nested(part))]
+    chosen, parts = _chosen(step, model), _parts(step, model)
     targets = tuple(part.target for part in parts if isinstance(part, BuiltIn))
     own = [part for part in parts if isinstance(part, OwnPart)]
     wiring = value_digest({key: _described(part) for key, part in chosen.items()})
     return _reached(step, targets, wiring, own) if own else _ours(step, targets, wiring)
+
+
+def _chosen(step: Step, model: ModelSpec) -> dict[str, Part]:
+    return {key: part for key, part in model.choices().items() if key not in step.without}
+
+
+def _parts(step: Step, model: ModelSpec) -> list[Part]:
+    chosen = _chosen(step, model).values()
+    return [BuiltIn(model.builder), *(each for part in chosen for each in nested(part))]
 
 
 @cache

@@ -1,9 +1,10 @@
 """Stored counts, timings and probes, which belong to a model and need no training."""
 
 from bench.files import PROJECT, value_digest
+from bench.spec import readings
 from bench.spec.study import Catalogue, Study
-from bench.store.code import COUNTING, PROBING, TIMING, Step, code_digest
-from bench.store.records import Counts, Latency, Probe, joint_digest
+from bench.store.code import COUNTING, PROBING, TIMING, Step, alternatives_digest, code_digest
+from bench.store.records import AlternativeCounts, Counts, Latency, Probe, joint_digest
 
 # Timings that were committed, in one folder for each GPU.
 REFERENCE_LATENCY = PROJECT / "results" / "reference" / "latency"
@@ -36,6 +37,33 @@ def has_every_count(study: Study, name: str) -> bool:
     return counts is not None and all(map(counts.macs_for, other_sizes(study, name)))
 
 
+def papers_with_alternatives(study: Study, name: str) -> list[str]:
+    return [paper for paper in study.papers if readings.open_readings(study, paper, name)]
+
+
+def alternatives_digests(study: Study, paper: str, name: str) -> dict[str, str]:
+    """What a record of its counts under that paper's readings rests on."""
+    variants = list(readings.single_changes(study, paper, name))
+    settings = [
+        model_digest(study.paper_size, name),
+        [len(each.alternatives) for each in readings.open_readings(study, paper, name)],
+        [each.model_dump(mode="json", include={"model", "input"}) for each in variants],
+        readings.counted_sizes(study, paper, name),
+    ]
+    code = alternatives_digest(
+        each.model for each in (study.paper_size.experiment(name), *variants)
+    )
+    return {"settings_digest": value_digest(settings), "code_digest": code}
+
+
+def find_alternative_counts(study: Study, paper: str, name: str) -> AlternativeCounts | None:
+    if not (stored := AlternativeCounts.find(study.layout.alternative_counts(paper, name))):
+        return None
+    today = alternatives_digests(study, paper, name)
+    is_current = stored.code_digest == today["code_digest"] or study.layout.published
+    return stored if is_current and stored.settings_digest == today["settings_digest"] else None
+
+
 def find_probe(study: Study, name: str) -> Probe | None:
     probe = Probe.find(study.layout.probe(name))
     return probe if probe and _holds(probe, study, name, PROBING) else None
@@ -48,7 +76,9 @@ def find_latency(study: Study, name: str) -> Latency | None:
 
 def needs_counting(study: Study, name: str) -> bool:
     unprobed = is_probed(study, name) and not find_probe(study, name)
-    return unprobed or not has_every_count(study, name)
+    papers = papers_with_alternatives(study, name)
+    has_alternatives = all(find_alternative_counts(study, paper, name) for paper in papers)
+    return unprobed or not (has_every_count(study, name) and has_alternatives)
 
 
 def is_probed(study: Study, name: str) -> bool:

@@ -47,6 +47,8 @@ def _obstacles(results: Results, earlier: Results, measured: Measured) -> Iterat
     sources = {run.seed: run.detecting.source_digest for run in runs if run.detecting}
     for seed in published.stored_seeds(measured.name):
         files = published.run(measured.name, seed)
+        if not files.scores.exists():  # only its failure was published
+            continue
         source = Detecting.read(files.detecting).source_digest
         made_alike = _making(Training.find(files.training)) in makings
         if not made_alike or sources.get(seed, source) != source:
@@ -67,10 +69,12 @@ def _records(results: Results, names: Sequence[str]) -> Iterator[Path]:
         measured = results[name]
         for files in (run.files for run in measured.runs if run.scores):
             yield from (files.training, files.kept, files.detecting, files.scores)
+        yield from (run.files.failure for run in measured.runs if not run.scores)
         if measured.scores and find_data(results.study, measured.data):
             yield layout.dataset(measured.data).ids
         if measured.counts:
             yield layout.counts(name)
+        yield from (layout.alternative_counts(paper, name) for paper in measured.alternatives)
         if measured.probe:
             yield layout.probe(name)
         if name in results.study.experiments and _has_timing_to_add(results.study, name):

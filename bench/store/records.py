@@ -1,6 +1,8 @@
 """The JSON files that the steps write. Accuracies are in percent."""
 
+import math
 from pathlib import Path
+from statistics import fmean
 from typing import Any, Literal, Self
 
 from pydantic import Field
@@ -9,9 +11,11 @@ from bench.files import FORMAT_VERSION, read_versioned, value_digest, write_reco
 from bench.spec.base import Settings, Spec, parse
 from bench.spec.dataset import DatasetSpec
 from bench.spec.experiment import Inference, TrainingSettings
+from bench.spec.sources import Labels
 from bench.store.migrations import training_from_format_1
 
 Outcome = Literal["hit", "false alarm", "missed"]
+_COPY_DISTANCE = 0.1  # of the spread over images. Real seeds lie about 1 apart, or further.
 
 
 class Record(Spec):
@@ -70,6 +74,7 @@ class SplitSummary(Spec):
     dropped_as_shared: int = 0  # training images that the scored split has too
     tiling: dict[str, int] | None = None
     digest: str  # of the images and labels, as a run meets them
+    labels: Labels | None = None  # before any twin was left out; format 1 has none
 
     @property
     def inputs(self) -> int:
@@ -84,6 +89,7 @@ class DataSummary(Record):
     train: SplitSummary
     val: SplitSummary
     source_digest: str  # of the files and the code that it was prepared from
+    downloaded: bool = False  # whether those are the pinned archives
 
     @property
     def contents(self) -> tuple[str, str]:
@@ -174,6 +180,13 @@ class Accuracy(Spec):
             return self.per_class.get(metric.removeprefix("ap:"))
         return self.figures.get(metric)
 
+    def repeats(self, other: "Accuracy") -> bool:
+        """Whether the same detections made both, even if they were reordered or nudged."""
+        if not self.replicates or self.resamples_digest != other.resamples_digest:
+            return self.per_class == other.per_class
+        spread = math.dist(self.replicates, [fmean(self.replicates)] * len(self.replicates))
+        return math.dist(self.replicates, other.replicates) <= _COPY_DISTANCE * spread
+
 
 class Omissions(Spec):
     """The images and classes that have objects to find, and not one detection."""
@@ -202,6 +215,10 @@ class Scores(Record):
     omissions: Omissions | None = None
     witness: Witness | None = None
 
+    @property
+    def official(self) -> Accuracy:
+        return next(iter(self.protocols.values()))
+
 
 class Cost(Spec):
     params: int
@@ -220,7 +237,16 @@ class Counts(OfSettings):
     code_digest: str
 
     def macs_for(self, size: tuple[int, int] | None) -> int | None:
-        return self.macs if size in (None, self.input) else self.macs_at.get(size_key(size))
+        return self.macs_at.get(size_key(size), self.macs if size in (None, self.input) else None)
+
+
+class AlternativeCounts(Record):
+    """A model's counts under every combination of one paper's readings, ours first."""
+
+    params: list[int]
+    macs: dict[str, list[int]]  # by the size_key of the input
+    settings_digest: str
+    code_digest: str
 
 
 class Quartiles(Spec):
@@ -276,7 +302,8 @@ class Examples(Record):
 
 
 def size_key(size: Any) -> str:
-    return "x".join(map(str, size))
+    """None stands for a model's own input."""
+    return "x".join(map(str, size)) if size else "own"
 
 
 def joint_digest(*records: Spec) -> str:

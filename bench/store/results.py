@@ -8,9 +8,17 @@ from dataclasses import dataclass, field
 from bench.errors import DetreproError
 from bench.files import is_litter
 from bench.spec.study import Study
-from bench.store.costs import find_counts, find_latency, find_probe, reference_latencies
-from bench.store.datasets import find_data
-from bench.store.records import Accuracy, Counts, DataSummary, Latency, Probe, Scores
+from bench.store import costs
+from bench.store.datasets import find_data, other_labels
+from bench.store.records import (
+    Accuracy,
+    AlternativeCounts,
+    Counts,
+    DataSummary,
+    Latency,
+    Probe,
+    Scores,
+)
 from bench.store.runs import Run, inspect_run
 
 
@@ -22,12 +30,18 @@ class Measured:
     data: str
     runs: list[Run] = field(default_factory=list)  # every stored one, scored or not
     counts: Counts | None = None
+    alternatives: dict[str, AlternativeCounts] = field(default_factory=dict)  # by paper
     probe: Probe | None = None
     latency: dict[str, Latency] = field(default_factory=dict)  # by device
 
     @property
+    def by_seed(self) -> dict[int, Scores]:
+        """Runs with the same detections are one seed."""
+        return {run.seed: run.scores for run in self.runs if run.scores and not run.is_copy}
+
+    @property
     def scores(self) -> list[Scores]:
-        return [run.scores for run in self.runs if run.scores]
+        return list(self.by_seed.values())
 
     def under(self, protocol: str) -> list[Accuracy]:
         return [each.protocols[protocol] for each in self.scores if protocol in each.protocols]
@@ -78,7 +92,7 @@ class Results:
         if summary and not summary.is_whole:
             counted = f"{summary.train.images:,} training and {summary.val.images:,} scored images"
             return f"on {counted}, which is not the whole official set"
-        return ""
+        return other_labels(dataset, summary) if summary else ""
 
 
 def gather(study: Study) -> Results:
@@ -109,20 +123,33 @@ def gather(study: Study) -> Results:
                 find(study, measured)
     for dataset in study.datasets:
         _agree_on_data(results, dataset)
+    for measured in results.experiments.values():
+        _mark_copies(measured)
     return results
 
 
+def _mark_copies(measured: Measured) -> None:
+    originals: list[Accuracy] = []
+    for run in measured.runs:
+        if run.scores:
+            run.is_copy = any(map(run.scores.official.repeats, originals))
+            originals += [] if run.is_copy else [run.scores.official]
+
+
 def _find_counts(study: Study, measured: Measured) -> None:
-    measured.counts = find_counts(study, measured.name)
+    measured.counts = costs.find_counts(study, measured.name)
+    for paper in costs.papers_with_alternatives(study, measured.name) if measured.counts else ():
+        if stored := costs.find_alternative_counts(study, paper, measured.name):
+            measured.alternatives[paper] = stored
 
 
 def _find_probe(study: Study, measured: Measured) -> None:
-    measured.probe = find_probe(study, measured.name)
+    measured.probe = costs.find_probe(study, measured.name)
 
 
 def _find_timings(study: Study, measured: Measured) -> None:
-    own = filter(None, [find_latency(study, measured.name)])
-    for latency in (*own, *reference_latencies(study, measured.name, measured.counts)):
+    own = filter(None, [costs.find_latency(study, measured.name)])
+    for latency in (*own, *costs.reference_latencies(study, measured.name, measured.counts)):
         measured.latency.setdefault(latency.machine.name, latency)
 
 

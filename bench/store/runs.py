@@ -37,6 +37,7 @@ class Run:
     other_settings: tuple[str, ...] = ()  # where an earlier release's differ from today's
     changed_files: tuple[str, ...] = ()  # that make it stale; an earlier release noted none
     other_detection: bool = False  # whether the code or thresholds that detect have changed
+    is_copy: bool = False  # whether an earlier seed has the same detections
 
     @property
     def is_stale(self) -> bool:

@@ -11,9 +11,9 @@ from bench.store.results import Measured, Results
 from bench.verdicts import evidence, measures
 from bench.verdicts.evidence import under_our_reading
 from bench.verdicts.intervals import Interval, pooled_variance, prediction_interval
+from bench.verdicts.ranges import Guess, count_range
 from bench.verdicts.rules import Estimate, Judgement, judge_accuracy, judge_count
-
-_BLANK = Judgement("not comparable", "The paper prints no figure here.")
+from bench.verdicts.seeds import with_every_seed
 
 
 @dataclass(frozen=True)
@@ -29,9 +29,16 @@ class Cell:
     measured: float | None = None
     interval: Interval | None = None
     basis: str = ""  # the protocol, counting convention or device
+    readings: Interval | None = None  # a count's range over the alternative readings
+    deciding: tuple[Guess, ...] = ()
+
+    @property
+    def is_blank(self) -> bool:
+        """Such a place in a table is no figure. We may have measured it, but do not judge it."""
+        return figure_in(self.printed) is None
 
     def judged(self, judgement: Judgement) -> "Cell":
-        return replace(self, verdict=judgement.verdict, reason=judgement.reason)
+        return replace(self, **judgement._asdict())
 
 
 def judge_cells(results: Results, name: str) -> Iterator[Cell]:
@@ -40,33 +47,41 @@ def judge_cells(results: Results, name: str) -> Iterator[Cell]:
         for row in table.rows:
             for metric, text in table.printed(row).items():
                 cell = Cell(name, table.number, row.name, metric, text, row.experiment)
-                if row.experiment is None:
-                    reason = (
-                        f"Another method's figure, only copied. {row.why_quoted}".strip()
-                        if figure_in(text)
-                        else _BLANK.reason
-                    )
-                    yield cell.judged(Judgement("quoted", reason))
-                    continue
-                measure = {"accuracy": _accuracy, "count": _count, "speed": _speed}[kind_of(metric)]
-                cell = measure(results, paper, cell, row.experiment)
-                if not cell.verdict:
-                    cause = evidence.why_unmeasured(results, row.experiment, metric)
-                    cell = cell.judged(Judgement("not run", cause))
-                yield cell
+                yield _judged(results, paper, cell, row.why_quoted)
+
+
+def _judged(results: Results, paper: Paper, cell: Cell, why_quoted: str) -> Cell:
+    kind, name = kind_of(cell.metric), cell.experiment
+    if name:
+        cell = {"accuracy": _accuracy, "count": _count, "speed": _speed}[kind](
+            results, paper, cell, name
+        )
+    if cell.is_blank:
+        return cell.judged(Judgement("", ""))
+    if not name:
+        reason = f"Another method's figure, only copied. {why_quoted}"
+        return cell.judged(Judgement("quoted", reason.strip()))
+    if not cell.verdict:
+        return cell.judged(
+            Judgement("not run", evidence.why_unmeasured(results, name, cell.metric))
+        )
+    if kind == "accuracy":
+        return cell.judged(with_every_seed(Judgement(cell.verdict, cell.reason), [results[name]]))
+    return cell
 
 
 def _count(results: Results, paper: Paper, cell: Cell, name: str) -> Cell:
-    measured, basis = measures.count(results[name], paper, cell.metric)
+    measured, basis = measures.count(results[name].counts, paper, cell.metric)
     if measured is None:
         return cell
-    cell = replace(cell, measured=measured, basis=basis)
+    span = count_range(results, cell.paper, name, cell.metric)
+    cell = replace(cell, measured=measured, basis=basis, readings=span.ends if span else None)
     if not (printed := figure_in(cell.printed)):
-        return cell.judged(_BLANK)
+        return cell
     readings = evidence.readings_behind(results.study, [name], cell.metric)
     count = metric_named(cell.metric).rests_on
     fitted = [each for each in readings if count in each.fitted_to and each in paper.readings]
-    return cell.judged(judge_count(printed, measured, fitted, under_our_reading(readings)))
+    return cell.judged(judge_count(printed, measured, span, fitted, under_our_reading(readings)))
 
 
 def _speed(results: Results, paper: Paper, cell: Cell, name: str) -> Cell:
@@ -75,8 +90,6 @@ def _speed(results: Results, paper: Paper, cell: Cell, name: str) -> Cell:
     latency = results[name].latency[device]
     measured, basis = measures.speed(latency, cell.metric)
     cell = replace(cell, measured=measured, basis=f"{basis}, on {device}")
-    if not figure_in(cell.printed):
-        return cell.judged(_BLANK)
     if evidence.is_papers_gpu(paper, latency.machine.gpu):
         reason = "Timed on the paper's GPU, but FPS also depends on the host, precision and NMS."
         return cell.judged(Judgement("inconclusive", reason))
@@ -98,7 +111,7 @@ def _accuracy(results: Results, paper: Paper, cell: Cell, name: str) -> Cell:
     stated = estimates[0]
     cell = replace(cell, measured=stated.mean, interval=stated.interval, basis=stated.protocol)
     if not (printed := figure_in(cell.printed)):
-        return cell.judged(_BLANK)
+        return cell
     if reason := evidence.why_incomparable(results, name):
         return cell.judged(Judgement("not comparable", reason))
     plausible = results.study.protocols(cell.paper, results[name].data)

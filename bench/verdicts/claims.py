@@ -10,7 +10,15 @@ from bench.store.results import Results
 from bench.verdicts import evidence, measures
 from bench.verdicts.cells import Cell
 from bench.verdicts.intervals import MIN_SEEDS, MOST_SEEDS, Difference, Interval, Sign
-from bench.verdicts.rules import COUNT_BAND, Judgement, judge_accuracy_claim, verdict_by_sign
+from bench.verdicts.ranges import Guess, change_range
+from bench.verdicts.rules import (
+    COUNT_BAND,
+    Judgement,
+    judge_accuracy_claim,
+    judge_count_claim,
+    verdict_by_sign,
+)
+from bench.verdicts.seeds import with_every_seed
 
 
 @dataclass(frozen=True)
@@ -26,6 +34,11 @@ class Ruling:
     basis: str = ""  # the protocol, counting convention or device
     difference: Difference | None = None  # for an accuracy
     seeds_needed: int | None = None
+    errors: dict[str, tuple[float, float]] | None = (
+        None  # by kind: the experiment's, the baseline's
+    )
+    readings: Interval | None = None  # a count's range over the alternative readings
+    deciding: tuple[Guess, ...] = ()
 
     @property
     def kind(self) -> Kind:
@@ -41,7 +54,7 @@ class Ruling:
         return self.interval.holds(printed.value, printed.rounding + band)
 
     def judged(self, judgement: Judgement) -> "Ruling":
-        return replace(self, verdict=judgement.verdict, reason=judgement.reason)
+        return replace(self, **judgement._asdict())
 
 
 def judge_claims(results: Results, paper: str, cells: Sequence[Cell]) -> Iterator[Ruling]:
@@ -72,19 +85,23 @@ def _not_run(results: Results, claim: Claim) -> Judgement:
 def _count(results: Results, ruling: Ruling) -> Ruling:
     claim, paper = ruling.claim, results.study.papers[ruling.paper]
     names = claim.experiment, claim.baseline
-    (own, basis), (baseline, _) = (measures.count(results[n], paper, claim.metric) for n in names)
+    (own, basis), (baseline, _) = (
+        measures.count(results[name].counts, paper, claim.metric) for name in names
+    )
     if not (own and baseline):
         return ruling
-    change = 100 * (own / baseline - 1)
-    exact = Interval(change, change)
-    verdict, metric = verdict_by_sign(claim, exact), metric_named(claim.metric)
+    change, metric = 100 * (own / baseline - 1), metric_named(claim.metric)
+    exact, span = (
+        Interval(change, change),
+        change_range(results, ruling.paper, *names, claim.metric),
+    )
     guesses = evidence.under_our_reading(
         evidence.readings_behind(results.study, names, claim.metric)
     )
     both = " against ".join(f"{metric.text(each)} {metric.unit}" for each in (own, baseline))
-    reason = f"Counted alike, {both}{guesses}."
     ruling = replace(ruling, measured=change, interval=exact, direction=exact.sign, basis=basis)
-    return ruling.judged(Judgement(verdict, reason))
+    ruling = replace(ruling, readings=span.ends if span else None)
+    return ruling.judged(judge_count_claim(claim, span, both, guesses))
 
 
 def _speed(results: Results, ruling: Ruling) -> Ruling:
@@ -120,8 +137,10 @@ def _accuracy(results: Results, ruling: Ruling, cells: Sequence[Cell]) -> Ruling
     names = claim.experiment, claim.baseline
     if not (protocols := evidence.usable_protocols(results, ruling.paper, *names)):
         return ruling
-    siblings = sum((other.table, other.metric) == (claim.table, "map") for other in claims)
-    if not (difference := evidence.map_difference(results, *names, protocols[0], siblings)):
+    pairs = [
+        (c.experiment, c.baseline) for c in claims if (c.table, c.metric) == (claim.table, "map")
+    ]
+    if not (difference := evidence.map_difference(results, *names, protocols[0], pairs)):
         return ruling
     ruling = replace(
         ruling,
@@ -130,6 +149,7 @@ def _accuracy(results: Results, ruling: Ruling, cells: Sequence[Cell]) -> Ruling
         direction=difference.sign,
         basis=protocols[0],
         difference=difference,
+        errors=evidence.kinds_of_error(results, *names),
     )
     guesses = evidence.under_our_reading(evidence.readings_behind(results.study, names, "map"))
     vouching = _baseline_verdicts(claim, cells)
@@ -144,14 +164,14 @@ def _accuracy(results: Results, ruling: Ruling, cells: Sequence[Cell]) -> Ruling
     if other_test := evidence.why_incomparable(results, *names):
         doubt = judgement.reason if is_open else ""
         judgement = Judgement("not comparable", f"{other_test} {doubt}".strip())
-    return ruling.judged(judgement)
+    return ruling.judged(with_every_seed(judgement, [results[name] for name in names]))
 
 
 def _baseline_verdicts(claim: Claim, cells: Sequence[Cell]) -> list[str]:
     """Of its mAP in the claim's own table, or else wherever it is printed."""
     anywhere = [c for c in cells if (c.experiment, c.metric) == (claim.baseline, "map")]
     chosen = [cell for cell in anywhere if cell.table == claim.table] or anywhere
-    return [cell.verdict for cell in chosen if figure_in(cell.printed)]
+    return [cell.verdict for cell in chosen]
 
 
 def _seeds_needed(claim: Claim, difference: Difference) -> tuple[int | None, str]:

@@ -1,15 +1,19 @@
 """What cells and claims both need to know of a measurement, in a paper's own terms."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import combinations, product
+from statistics import fmean
 
 from bench.spec.metrics import kind_of, metric_named
 from bench.spec.paper import Paper, Reading
 from bench.spec.study import Study
 from bench.store.results import Results
 from bench.verdicts.intervals import Difference, Sample
+from bench.verdicts.seeds import account
 
 UNDER_OUR_READING = "under our reading"
+MOST_OMITTED = 0.2  # points of mAP: half the least gain that either paper rests a part on
 
 
 def readings_behind(study: Study, names: Iterable[str], metric: str) -> list[Reading]:
@@ -18,9 +22,9 @@ def readings_behind(study: Study, names: Iterable[str], metric: str) -> list[Rea
     wanted = {member for name in names for member in study.lineage(name)}
     return [
         reading
-        for paper in study.papers
-        for reading in study.papers[paper].readings
-        if kind in reading.affects and wanted.intersection(study.rests_on(paper, reading))
+        for paper in study.papers.values()
+        for reading in paper.readings
+        if kind in reading.affects and wanted.intersection(paper.rests_on(reading))
     ]
 
 
@@ -41,9 +45,9 @@ def why_unmeasured(results: Results, name: str, metric: str) -> str:
         done = "timed" if kind == "speed" else "counted"
         return f"{name} has not been {done}{'; that needs a GPU' * on_gpu_only}."
     if measured.runs:
-        return (
-            f"{name} has no scored run (seed {measured.runs[0].seed}: {measured.runs[0].progress})."
-        )
+        first = measured.runs[0]
+        others = account(measured) * (len(measured.runs) > 1)
+        return f"{name} has no scored run (seed {first.seed}: {first.progress}). {others}".strip()
     if study.entries[name].on_request:
         return f"{name} trains only when only= names it."
     return f"{name} has not been run."
@@ -62,7 +66,27 @@ def why_incomparable(results: Results, *names: str) -> str:
             return f"Measured {difference}."
         if other_boxes(results, name):
             return f"{name} predicts horizontal boxes, and is scored against horizontal labels."
+        for omission in _omissions(results, name):
+            return omission
+    for first, second in combinations(names, 2):
+        pairs = product(results[first].scores, results[second].scores)
+        if any(one.official.repeats(other.official) for one, other in pairs):
+            return f"A run of {first} has the same detections as one of {second}."
     return ""
+
+
+def _omissions(results: Results, name: str) -> Iterator[str]:
+    """Only another toolkit's files can leave images out. Our own runs see every one."""
+    for seed, scores in results[name].by_seed.items() if name in results.study.imported else ():
+        if (omitted := scores.omissions) is None:
+            yield f"An earlier release scored {name}, and did not check that it covers every image."
+        elif omitted.points > MOST_OMITTED:
+            images = [f"on {omitted.images:,} images that hold objects"] * bool(omitted.images)
+            classes = [f"of {', '.join(omitted.classes)}"] * bool(omitted.classes)
+            yield (
+                f"Seed {seed} of {name} has no detection {', or '.join(images + classes)}, "
+                f"which stand for {omitted.points:.1f} points."
+            )
 
 
 def usable_protocols(results: Results, paper: str, *names: str) -> list[str]:
@@ -80,9 +104,12 @@ def usable_protocols(results: Results, paper: str, *names: str) -> list[str]:
 
 
 def map_difference(
-    results: Results, name: str, baseline: str, protocol: str, comparisons: int = 1
+    results: Results, name: str, baseline: str, protocol: str, table: Sequence[tuple[str, str]]
 ) -> Difference | None:
-    """None if the runs were not resampled alike, as after a change to the bootstrap."""
+    """`table` lists the pairs that are compared together, this one among them.
+
+    None if the runs were not resampled alike, as after a change to the bootstrap.
+    """
     groups = [results[member].under(protocol) for member in (name, baseline)]
     if len({accuracy.resamples_digest for group in groups for accuracy in group}) != 1:
         return None
@@ -90,7 +117,44 @@ def map_difference(
         Sample(results[member].values(protocol, "map"), [each.replicates for each in group])
         for member, group in zip((name, baseline), groups, strict=True)
     )
-    return Difference(first, second, results[name].scores[0].data.val.images, comparisons)
+    rows = dict.fromkeys([name, baseline, *(member for pair in table for member in pair)])
+    images = results[name].scores[0].data.val.images
+    return Difference(first, second, images, len(table), _paired(results, [*rows], protocol))
+
+
+def _paired(results: Results, rows: Sequence[str], protocol: str) -> list[list[float]] | None:
+    """(rows, seeds): the first two, and each other row that has their seeds and their recipe.
+
+    Another toolkit's runs never pair: whoever lists them chooses their order.
+    """
+    study, seeds = results.study, results[rows[0]].by_seed.keys()
+
+    def values(name: str) -> list[float]:
+        scored = {
+            seed: each.protocols.get(protocol) for seed, each in results[name].by_seed.items()
+        }
+        found = (each.value("map") for seed in seeds if (each := scored.get(seed)))
+        return [value for value in found if value is not None]
+
+    if study.imported.keys() & rows[:2] or results[rows[1]].by_seed.keys() != seeds:
+        return None
+    first = study.experiment(rows[0])
+    alike = [
+        name
+        for name in rows[2:]
+        if (other := study.experiments.get(name))
+        and (other.data, other.recipe) == (first.data, first.recipe)
+    ]
+    return [each for each in map(values, [*rows[:2], *alike]) if len(each) == len(seeds)]
+
+
+def kinds_of_error(
+    results: Results, name: str, baseline: str
+) -> dict[str, tuple[float, float]] | None:
+    """The points of AP50 that each kind costs either, as the mean over seeds."""
+    own, base = ([s.errors or {} for s in results[member].scores] for member in (name, baseline))
+    kinds = [kind for kind in own[0] if all(kind in each for each in own + base)]
+    return {k: (fmean(e[k] for e in own), fmean(e[k] for e in base)) for k in kinds} or None
 
 
 def is_papers_gpu(paper: Paper, gpu: str | None) -> bool:

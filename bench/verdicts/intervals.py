@@ -1,19 +1,25 @@
 """Intervals for one more seed, and for a difference between two experiments."""
 
 import math
+from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from statistics import fmean, variance
 from typing import Literal, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
-from scipy.special import stdtrit
+from numpy.typing import ArrayLike
+from scipy.special import chdtrc, stdtrit
+
+from bench.geometry.boxes import Floats
 
 FALSE_ALARMS = 0.05
 MIN_SEEDS = 3
 POWER = 0.8  # the chance of finding a real difference, when seeds are counted
 MOST_SEEDS = 1000
+ALIKE = 0.25  # the least p-value of Bartlett's test at which rows are taken to spread alike
+EITHER_WAY = 0.6  # of the false alarms, for each of two intervals of which the narrower is taken
 
 Sign = Literal["higher", "lower", "unclear"]
 
@@ -44,6 +50,9 @@ class Variance(NamedTuple):
 
     def times(self, factor: float) -> "Variance":
         return Variance(self.value * factor, self.freedom)
+
+
+_Claimed = tuple[Variance, float]  # with the rate of false alarms that its interval may have
 
 
 def pooled_variance(groups: Iterable[Sequence[float]]) -> Variance | None:
@@ -84,6 +93,8 @@ class Difference:
     baseline: Sample
     images: int  # how many were resampled
     comparisons: int = 1
+    # (rows, seeds): these two, then others of their table, if one seed means the same in all.
+    paired: Sequence[Sequence[float]] | None = None
 
     @property
     def value(self) -> float:
@@ -96,19 +107,21 @@ class Difference:
     @property
     def over_images(self) -> Interval:
         """Had other images been scored with these same weights."""
-        return self._interval(self._image_variance)
+        return Interval.around(self.value, self._image_variance.reach(self._false_alarms))
 
     @property
     def over_seeds(self) -> Interval | None:
         """Had other seeds been scored on these same images."""
-        return self._interval(self._seed_variance()) if self.seeds >= MIN_SEEDS else None
+        return Interval.around(self.value, self._seed_reach()) if self.seeds >= MIN_SEEDS else None
 
     @property
     def interval(self) -> Interval | None:
         """Both at once. What a seed and an image do only together is in each, so it errs wide."""
         if self.seeds < MIN_SEEDS:
             return None
-        return self._interval(self._seed_variance(), self._image_variance)
+        # Each part keeps its own t. One t for their sum is wrong a little more often than it says.
+        reach = math.hypot(self._seed_reach(), self._image_variance.reach(self._false_alarms))
+        return Interval.around(self.value, reach)
 
     @property
     def sign(self) -> Sign:
@@ -119,13 +132,18 @@ class Difference:
         # Of the variance over images, the part that is each seed's own averages out.
         own = [np.var(_centred(each), axis=0, ddof=1).mean() for each in self._samples]
         now = sum(v / len(each.values) for v, each in zip(own, self._samples, strict=True))
-        images = self._image_variance
-        shared = max(images.value - now, 0)
-        for seeds in range(MIN_SEEDS, MOST_SEEDS + 1):
-            parts = self._seed_variance(seeds), images._replace(value=shared + sum(own) / seeds)
-            if _reach(parts, self._false_alarms) + _reach(parts, 2 * (1 - POWER)) <= abs(size):
-                return seeds
-        return None
+        shared = max(self._image_variance.value - now, 0)
+
+        def is_enough(seeds: int) -> bool:
+            images = self._image_variance._replace(value=shared + sum(own) / seeds)
+            reach = math.hypot(self._seed_reach(seeds), images.reach(self._false_alarms))
+            # The measured difference must clear that four times in five.
+            of_seeds = self._seed_variance(seeds)[0].reach(2 * (1 - POWER))
+            return reach + math.hypot(of_seeds, images.reach(2 * (1 - POWER))) <= abs(size)
+
+        counts = range(MIN_SEEDS, MOST_SEEDS + 1)
+        place = bisect_left(counts, True, key=is_enough)
+        return counts[place] if place < len(counts) else None
 
     @property
     def _samples(self) -> tuple[Sample, Sample]:
@@ -135,28 +153,60 @@ class Difference:
     def _false_alarms(self) -> float:
         return FALSE_ALARMS / self.comparisons
 
-    @property
+    @cached_property
     def _image_variance(self) -> Variance:
         first, second = (np.asarray(each.replicates).mean(axis=0) for each in self._samples)
         freedom = max(self.images - 1, 1)
         unbiased = (self.images + 1) / freedom  # the Bayesian bootstrap's variance is that much low
         return Variance(unbiased * float(np.var(first - second, ddof=1)), freedom)
 
-    def _seed_variance(self, seeds: int | None = None) -> Variance:
-        """As it is, or as it would be with so many `seeds` of each."""
+    def _seed_reach(self, seeds: int | None = None) -> float:
+        spread, false_alarms = self._seed_variance(seeds)
+        return spread.reach(false_alarms)
+
+    def _seed_variance(self, seeds: int | None) -> _Claimed:
+        """The estimate that decides; as it is, or as it would be with so many `seeds` of each."""
         counts = [seeds or len(each.values) for each in self._samples]
         pairs = zip(self._samples, counts, strict=True)
-        return summed([Variance(variance(each.values) / n, n - 1) for each, n in pairs])
+        welch = summed([Variance(float(np.var(s.values, ddof=1)) / n, n - 1) for s, n in pairs])
+        if self.paired is None:
+            return welch, self._false_alarms
 
-    def _interval(self, *parts: Variance) -> Interval:
-        return Interval.around(self.value, _reach(parts, self._false_alarms))
+        def reach(claimed: _Claimed) -> float:
+            return claimed[0].reach(claimed[1])
+
+        # A few seeds can hide a noisy row, so the pooled spread never stands alone. It takes over
+        # only the correction for the other claims, and only if the rows spread alike.
+        table = np.array(self.paired)
+        is_pooled = len(table) > 2
+        rate = FALSE_ALARMS if is_pooled and _spread_alike(table) else self._false_alarms
+        ways = welch, _paired_variance(table[:2], counts[0])
+        own = min(((each, EITHER_WAY * rate) for each in ways), key=reach)
+        pooled = _paired_variance(table, counts[0]), self._false_alarms
+        return max(own, pooled, key=reach) if is_pooled else own
 
 
-def _reach(parts: Sequence[Variance], false_alarms: float) -> float:
-    """Each part keeps its own t. One t for their sum is wrong a little more often than it says."""
-    return math.hypot(*(part.reach(false_alarms) for part in parts))
+def _residuals(table: Floats) -> Floats:
+    """(rows, seeds): what neither a run's row nor its seed explains."""
+    centred = table - table.mean(axis=1, keepdims=True)
+    return centred - centred.mean(axis=0)
 
 
-def _centred(sample: Sample) -> NDArray[np.float64]:
+def _paired_variance(table: Floats, seeds: int) -> Variance:
+    """Of the difference between two rows' means over so many `seeds` (two-way ANOVA)."""
+    rows, columns = table.shape
+    error = float((_residuals(table) ** 2).sum()) / ((rows - 1) * (columns - 1))
+    return Variance(2 * error / seeds, (rows - 1) * (seeds - 1))
+
+
+def _spread_alike(table: Floats) -> bool:
+    """By Bartlett's test, which scipy.stats has too, but takes a second to import."""
+    squares, (rows, seeds) = (_residuals(table) ** 2).sum(axis=1) + 1e-18, table.shape
+    statistic = rows * (seeds - 1) * (np.log(squares.mean()) - np.log(squares).mean())
+    correction = 1 + (rows + 1) / (3 * rows * (seeds - 1))
+    return bool(chdtrc(rows - 1, max(statistic, 0) / correction) >= ALIKE)
+
+
+def _centred(sample: Sample) -> Floats:
     replicates = np.asarray(sample.replicates)
     return replicates - replicates.mean(axis=1, keepdims=True)

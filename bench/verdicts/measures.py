@@ -26,9 +26,9 @@ def accuracies(measured: Measured, protocol: str, metric: str) -> list[float]:
     return [value for value in values if value is not None]
 
 
-def count(measured: Measured, paper: Paper, metric: str) -> Measure:
+def count(counts: Counts | None, paper: Paper, metric: str) -> Measure:
     read = resolve_name(metric_named(metric).reader)
-    return read(measured.counts, paper) if measured.counts else Measure(None)
+    return read(counts, paper) if counts else Measure(None)
 
 
 def speed(latency: Latency, metric: str) -> Measure:
@@ -45,7 +45,7 @@ def operations(counts: Counts, paper: Paper) -> Measure:
     macs, (height, width) = counts.macs_for(size), size or counts.input
     unit = "twice the multiply-accumulates" if per_mac == 2 else "multiply-accumulates"
     basis = f"{unit} at {height} x {width}, with {counts.classes} classes"
-    return Measure(macs and per_mac * macs / 1e9, basis)
+    return Measure(None if macs is None else per_mac * macs / 1e9, basis)
 
 
 def frame_rate(latency: Latency) -> Measure:

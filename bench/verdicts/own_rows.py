@@ -28,7 +28,9 @@ def compare_with_parents(results: Results, paper: str) -> Iterator[OwnRow]:
         protocols = evidence.usable_protocols(results, paper, name, parent) if same_data else []
         accuracy = None
         if protocols:
-            accuracy = evidence.map_difference(results, name, parent, protocols[0], len(parents))
+            accuracy = evidence.map_difference(
+                results, name, parent, protocols[0], [*parents.items()]
+            )
         own, base = results[name].counts, results[parent].counts
         yield OwnRow(
             name,

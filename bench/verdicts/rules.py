@@ -7,9 +7,13 @@ cells.py and claims.py gather the figures for them, and say when there are none 
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
+import numpy as np
+
+from bench.geometry.boxes import Flags, Floats
 from bench.spec.paper import Claim, Reading
 from bench.spec.printed import Figure
 from bench.verdicts.intervals import MIN_SEEDS, Interval
+from bench.verdicts.ranges import Case, Guess, Range
 
 CELL_VERDICTS = (
     "reproduced", "fitted", "differs", "inconclusive", "not comparable", "not run", "quoted",
@@ -17,11 +21,13 @@ CELL_VERDICTS = (
 CLAIM_VERDICTS = ("supported", "contradicted", "inconclusive", "not comparable", "not run")
 COUNT_BAND = 0.01  # of the printed figure
 ACCURACY_BAND = 1.0  # points
+_UNCOUNTED = "The other readings have not been counted; run `detrepro count`."
 
 
 class Judgement(NamedTuple):
     verdict: str
     reason: str
+    deciding: tuple[Guess, ...] = ()  # the other readings under which it would be another
 
 
 class Estimate(NamedTuple):
@@ -33,18 +39,59 @@ class Estimate(NamedTuple):
     interval: Interval | None
 
 
+def agrees(printed: Figure, counts: Floats) -> Flags:
+    gap = np.abs(counts - printed.value).round(9)
+    return gap <= max(printed.rounding, COUNT_BAND * printed.value)
+
+
 def judge_count(
-    printed: Figure, measured: float, fitted: Sequence[Reading], guesses: str
+    printed: Figure, ours: float, span: Range | None, fitted: Sequence[Reading], guesses: str
 ) -> Judgement:
-    gap = measured - printed.value
-    if not (printed.could_be(measured) or abs(gap) <= COUNT_BAND * printed.value):
-        size = f"{abs(gap) / printed.value:.1%} " if printed.value else ""
-        side = "above" if gap > 0 else "below"
-        return Judgement("differs", f"Ours is {size}{side} the printed figure{guesses}.")
-    if fitted:
+    """`span` is None if the other readings have not been counted."""
+    if agrees(printed, np.array(ours)):
+        if not fitted:
+            return Judgement("reproduced", "Within 1% of the printed figure, or its rounding.")
         topics = "; ".join(reading.topic for reading in fitted)
         return Judgement("fitted", f"It agrees, but readings were chosen to make it so ({topics}).")
-    return Judgement("reproduced", "Within 1% of the printed figure, or its rounding.")
+    size = f"{abs(ours / printed.value - 1):.1%} " if printed.value else ""
+    gap = f"Ours is {size}{'above' if ours > printed.value else 'below'} the printed figure"
+    if span is None:
+        return Judgement("inconclusive", f"{gap}. {_UNCOUNTED}")
+    met, passed = (
+        agrees(printed, span.values),
+        (span.values > printed.value) != (ours > printed.value),
+    )
+    if not (met | passed).any():
+        others = ", and no other reading that we know of reaches it" * bool(span.readings)
+        return Judgement("differs", f"{gap}{others or guesses}.")
+    case, *_ = span.simplest(met if met.any() else passed, near=printed.value)
+    other = f"another reading {'meets' if met.any() else 'passes'} it with {case.value:.2f}"
+    return Judgement("inconclusive", f"{gap}, but {other}: {_named([case])}.", tuple(case.guesses))
+
+
+def judge_count_claim(claim: Claim, span: Range | None, both: str, guesses: str) -> Judgement:
+    """`span` holds the change in percent, and `both` says the two counts under our reading."""
+    if span is None:
+        return Judgement("inconclusive", f"Counted alike, {both}. {_UNCOUNTED}")
+    holds = _holds(claim, span.values)
+    if holds.all() or not holds.any():
+        others = ", and no other reading that we know of changes the answer" * bool(span.readings)
+        verdict = "supported" if holds.all() else "contradicted"
+        return Judgement(verdict, f"Counted alike, {both}{others or guesses}.")
+    cases = span.simplest(holds != holds.flat[0], near=span.ours)
+    cases = cases if len(cases[0].guesses) == 1 else cases[:1]
+    reason = f"Counted alike, {both}, but another reading reverses that: {_named(cases)}."
+    return Judgement("inconclusive", reason, tuple(g for case in cases for g in case.guesses))
+
+
+def _holds(claim: Claim, change: Floats) -> Flags:
+    if claim.margin:
+        return np.abs(change) <= claim.margin
+    return change > 0 if claim.direction == "higher" else change < 0
+
+
+def _named(cases: Sequence[Case]) -> str:
+    return "; or ".join(", and ".join(map(str, case.guesses)) for case in cases)
 
 
 def judge_accuracy(printed: Figure, estimates: Sequence[Estimate], guesses: str) -> Judgement:
@@ -89,8 +136,7 @@ def verdict_by_sign(claim: Claim, interval: Interval) -> str:
         return "contradicted" if beyond else "inconclusive"
     if interval.sign == claim.direction:
         return "supported"
-    exactly_equal = interval.low == interval.high
-    return "inconclusive" if interval.sign == "unclear" and not exactly_equal else "contradicted"
+    return "inconclusive" if interval.sign == "unclear" else "contradicted"
 
 
 def judge_accuracy_claim(

@@ -566,6 +566,8 @@ readings:
     experiments: [fcos-pan]
     affects: *everything
     fitted_to: [params, flops]
+    alternatives:
+      panet: {text: a 3x3 after each sum, source: PANet, model: {pyramid: panet}}
   - topic: The DLM's last two convolutions
     paper_says: Eq. 1 merges the paths with a 1x1 and ends with a 3x3. The prose merges them with a 3x3.
     choice: Eq. 1, the only complete statement. Both kernels are settings.
@@ -574,6 +576,26 @@ readings:
       [dlmfcos, dlmfcos-k3d1, dlmfcos-k3d2, dlmfcos-k5d1, dlmfcos-k7d1, dlmfcos-k7d2, dlmfcos-coco,
        fcos-dlm-pyramid]
     affects: *everything
+    alternatives:
+      prose-kernels:
+        text: a 3x3 to merge the paths and a 1x1 at the end
+        source: the prose of Section 3.1.1
+        model: {dlm: {merge_kernel: 3, output_kernel: 1}}
+      both-3x3:
+        text: a 3x3 in both places
+        source: the authors' HISFCOS
+        model: {dlm: {merge_kernel: 3}}
+  - topic: The DLM's bypass
+    paper_says: Eq. 1 writes w1(f) three times, and does not say whether that is one layer.
+    choice: One layer, whose output feeds both paths and also passes around them.
+    basis: paper
+    experiments: *with-dlm
+    affects: *everything
+    alternatives:
+      own-bypass:
+        text: a second 1x1 for the bypass
+        source: the authors' HISFCOS
+        model: {dlm: {own_bypass: true}}
   - topic: The DLM's widths and activations
     paper_says: The input is compressed to half. Later widths and most activations are not given.
     choice: >-
@@ -614,6 +636,11 @@ readings:
       activation, which in the proposed pyramid alone would confound Table 7.
     basis: authors' code
     affects: [params, accuracy]
+    alternatives:
+      normalised-laterals:
+        text: BatchNorm and an activation after each
+        source: the authors' HISFCOS
+        model: {laterals: normalised}
   - topic: Light head
     paper_says: 1x1 and 3x3 convolutions that widen the input.
     choice: >-
@@ -624,12 +651,27 @@ readings:
       [dlmfcos, dlmfcos-k3d1, dlmfcos-k3d2, dlmfcos-k5d1, dlmfcos-k7d1, dlmfcos-k7d2, dlmfcos-coco,
        fcos-light-head, fcos-stdconv, fcos-mbconv]
     affects: *everything
+    alternatives:
+      inverted-head:
+        text: one inverted residual for each tower, and no dense 3x3
+        source: MobileNetV2's block
+        fitted: true
+        model: {head: inverted}
   - topic: Table 5's standard row
     paper_says: Standard convolution in place of the DLM.
     choice: Each DLM becomes one 3x3 with BatchNorm and SiLU. Pyramid and light head stay.
     basis: paper
     experiments: [fcos-stdconv]
     affects: *everything
+    alternatives:
+      basic-block:
+        text: a residual block of two 3x3 convolutions
+        source: ResNet
+        model: {block: basic}
+      plain-fcos:
+        text: the FCOS baseline itself
+        source: Table 7, whose FPN row has the same parameters and mAP
+        model: {pyramid: fpn, head: standard}
   - topic: Table 5's MBConv row
     paper_says: MBConv in place of the DLM, with no expansion ratio.
     choice: Expansion 2, squeeze-excitation ratio 4. Chosen to meet the printed parameters.
@@ -637,6 +679,11 @@ readings:
     experiments: [fcos-mbconv]
     affects: *everything
     fitted_to: [params]
+    alternatives:
+      expansion-6:
+        text: expansion 6
+        source: MobileNetV2 and EfficientNet
+        model: {mbconv_expansion: 6}
   - topic: Table 7's last row
     paper_says: It is labelled as a change of pyramid, but repeats the full model's figures.
     choice: >-
@@ -747,11 +794,13 @@ readings:
     fitted_to: [params]
   - topic: RetinaNet's sixth level
     paper_says: Nothing.
-    choice: Grown from C5, as in the RetinaNet paper. From P5, the model has 4 M fewer parameters.
+    choice: Grown from C5, as in the RetinaNet paper.
     basis: fitted
     experiments: [retinanet-coco]
     affects: *everything
     fitted_to: [params]
+    alternatives:
+      p6-from-p5: {text: grown from P5, source: torchvision, model: {p6_from: p5}}
   - topic: The original YOLOv3, where the paper may have counted a variant
     paper_says: DarkNet-53 at 608 x 608, with 65.2 M parameters.
     choice: >-

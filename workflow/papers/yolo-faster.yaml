@@ -306,17 +306,35 @@ notes:
     text: It is described as showing AMFFN without FasterNet, a row that Table 5 lacks.
 
 readings:
-  - topic: Counting operations
-    paper_says: GFLOPs, with no unit, input size or tool.
-    choice: >-
-      Multiply-accumulates at 640 x 640, under which a model of this description can reach the
-      printed 19.7. Every model that trains is also counted at the 1024 x 1024 that it runs on.
+  - topic: The unit of its GFLOPs
+    paper_says: GFLOPs, with no unit or tool.
+    choice: Multiply-accumulates, under which a model of this description can reach the printed 19.7.
     basis: fitted
-    experiments:
+    experiments: &in-table-4
       [yolov5s, yolov5s-fasternet, yolov5s-fasternet-amffn, yolo-faster, yolo-faster-dota2,
        faster-rcnn-dota, retinanet-dota, yolov3-dota, yolov4-dota]
     affects: [flops]
     fitted_to: [flops]
+    alternatives:
+      twice:
+        text: twice the multiply-accumulates
+        source: YOLOv5's summary
+        operations: {flops_per_mac: 2}
+  - topic: The input of its GFLOPs
+    paper_says: Nothing. It trains on 1024 x 1024.
+    choice: >-
+      640 x 640, which the printed 19.7 needs. Every model that trains is also counted at the
+      1024 x 1024 that it runs on.
+    basis: fitted
+    experiments: *in-table-4
+    affects: [flops]
+    fitted_to: [flops]
+    alternatives:
+      at-1024: {text: 1024 x 1024, source: the paper's crops, operations: {input: [1024, 1024]}}
+      at-800x1280:
+        text: 800 x 1280
+        source: the default of MMDetection's counter
+        operations: {input: [800, 1280]}
   - topic: YOLOv5s
     paper_says: Its backbone has Focus slices, residual blocks and spatial pyramid pooling.
     choice: That generation, with C3 blocks, widths 32 to 512 and repeats 1, 3, 3, 1.
@@ -330,6 +348,9 @@ readings:
       [yolov5s-fasternet, yolov5s-fasternet-amffn, yolo-faster, yolo-faster-dota2]
     affects: *everything
     fitted_to: [params, flops]
+    alternatives:
+      t0: {text: T0, source: FasterNet, model: {fasternet: {size: t0}}}
+      t2: {text: T2's widths, source: FasterNet, model: {fasternet: {size: t2}}}
   - topic: FasterNet's layers
     paper_says: PConv on a quarter of the channels (Eq. 1 to 3), stacked in Faster Blocks.
     choice: >-
@@ -338,6 +359,8 @@ readings:
     basis: borrowed
     experiments: *with-fasternet
     affects: *everything
+    alternatives:
+      spp: {text: SPP kept after the last stage, source: YOLOv5, model: {fasternet: {spp: true}}}
   - topic: RFAA's gate
     paper_says: Two large depth-wise kernels in cascade (Eq. 5), with no sizes or widths.
     choice: "As in LSKNet: 5x5, then 7x7 with dilation 3; each brought to half width; a 7x7 for the weights."
@@ -357,11 +380,26 @@ readings:
     affects: *everything
   - topic: RFAA's outer layers
     paper_says: A Transformer layout, with a feed-forward network of two layers (Eq. 4).
-    choice: A 1x1 with GELU before the gate and a 1x1 after it; a feed-forward width of 4 times.
+    choice: A 1x1 with GELU before the gate and a 1x1 after it, as in LSKNet.
     basis: fitted
     experiments: *with-rfaa
     affects: *everything
     fitted_to: [params, flops]
+    alternatives:
+      bare-gate:
+        text: the gate alone
+        source: Eq. 4 and 5, which have no other layer
+        model: {rfaa: {projections: false}}
+  - topic: RFAA's feed-forward width
+    paper_says: Nothing.
+    choice: Four times the block's, as in a Transformer.
+    basis: fitted
+    experiments: *with-rfaa
+    affects: *everything
+    fitted_to: [params, flops]
+    alternatives:
+      expansion-2: {text: twice, source: FasterNet's block, model: {rfaa: {expansion: 2}}}
+      expansion-8: {text: eight times, source: LSKNet's first stages, model: {rfaa: {expansion: 8}}}
   - topic: AMFFN
     paper_says: RFAA blocks are embedded in PANet's fusion.
     choice: One after each of the PAN's four C3 blocks.
@@ -369,12 +407,26 @@ readings:
     experiments: *with-rfaa
     affects: *everything
     fitted_to: [params, flops]
+    alternatives:
+      on-outputs:
+        text: only at the three outputs
+        source: TPH-YOLOv5, whose Transformer blocks stand before its heads
+        model: {rfaa: {place: on-outputs}}
+      inside-c3:
+        text: inside each C3, in place of its bottleneck
+        source: YOLOv5's C3TR
+        model: {rfaa: {place: inside-c3}}
   - topic: Channel attention
     paper_says: Figure 2's caption lists Hardsigmoid, which no block in the text uses.
     choice: Left out.
     basis: paper
-    experiments: *with-rfaa
+    experiments: *with-fasternet
     affects: *everything
+    alternatives:
+      attention:
+        text: pooling, a 1x1 and Hardsigmoid after each stage of the backbone
+        source: RTMDet
+        model: {fasternet: {attention: true}}
   - topic: Decoupled head
     paper_says: Two parallel branches, after YOLOX.
     choice: >-
@@ -383,6 +435,12 @@ readings:
     basis: borrowed
     experiments: [yolo-faster, yolo-faster-dota2]
     affects: *everything
+    alternatives:
+      wide-head: {text: 256 channels, source: the YOLOX paper, model: {head: decoupled-wide}}
+      shallow-head:
+        text: one 3x3 in each tower, at each level's own width
+        source: YOLOv6
+        model: {head: decoupled-shallow}
   - topic: Oriented boxes
     paper_says: Position, size and an angle, with no range. Table 2 does not say which boxes it scores.
     choice: >-
@@ -397,6 +455,8 @@ readings:
       training scenes, against one value in radians.
     basis: borrowed
     affects: *everything
+    alternatives:
+      radians: {text: one value in radians, source: MMRotate, model: {angle: radians}}
   - topic: Anchors
     paper_says: Nothing. Eq. 6 sums over cells, and has no index for an anchor.
     choice: >-
@@ -404,6 +464,8 @@ readings:
       YOLOv5's three fitted anchors.
     basis: borrowed
     affects: *everything
+    alternatives:
+      anchors: {text: three fitted anchors a cell, source: YOLOv5, model: {anchors: fitted}}
   - topic: Positives
     paper_says: An indicator of the cells that hold an object.
     choice: >-
@@ -414,9 +476,13 @@ readings:
     paper_says: Eq. 6 takes the IoU of x, y, w and h, and places it outside the object indicator.
     choice: >-
       The IoU of the two boxes laid along the true one, so that the predicted angle plays no part,
-      for positives only. yolov5_obb lays both along the image's x axis instead, which lets a
-      vertical object drift sideways.
+      for positives only.
     basis: paper
+    alternatives:
+      image-axes:
+        text: both laid along the image's x axis, which lets a vertical object drift sideways
+        source: yolov5_obb
+        model: {iou_axes: image}
   - topic: Confidence loss
     paper_says: Eq. 6 covers positives only, so predicting 1 everywhere would minimise it.
     choice: >-
@@ -498,11 +564,13 @@ readings:
     affects: *everything
   - topic: RetinaNet's sixth level
     paper_says: Nothing.
-    choice: Grown from C5, as in the RetinaNet paper. From P5, the model has 4 M fewer parameters.
+    choice: Grown from C5, as in the RetinaNet paper.
     basis: fitted
     experiments: [retinanet-dota, retinanet-dota2]
     affects: *everything
     fitted_to: [params, flops]
+    alternatives:
+      p6-from-p5: {text: grown from P5, source: torchvision, model: {p6_from: p5}}
   - topic: YOLOv3's layers
     paper_says: Its name and a citation.
     choice: >-
@@ -511,24 +579,18 @@ readings:
     basis: borrowed
     experiments: [yolov3-dota]
     affects: [params, flops]
-  - topic: YOLOv3's input, which may have been 800 x 1280
-    paper_says: 193.8 GFLOPs, with no input size.
-    choice: >-
-      640 x 640, as for the rest of the column. At 800 x 1280 the same layers take 193.5 G
-      multiply-accumulates, so the printed figure may well be right for that input.
-    basis: borrowed
-    experiments: [yolov3-dota]
-    affects: [flops]
-  - topic: The original YOLOv4, where the paper may mean YOLOv4-CSP
+  - topic: Which YOLOv4
     paper_says: Its name and a citation, with 52.5 M parameters and 119.8 GFLOPs.
-    choice: >-
-      The layers of its authors' yolov4.cfg, with three anchors a level and no angle. The printed
-      figures look like those of the same authors' later YOLOv4-CSP: with 15 classes it has 52.57 M
-      parameters, and 119.1 G as twice the multiply-accumulates at 640 x 640. We keep the model that
-      is named; `network: yolov4-csp` counts the other.
+    choice: The layers of its authors' yolov4.cfg, with three anchors a level and no angle.
     basis: borrowed
     experiments: [yolov4-dota]
     affects: [params, flops]
+    alternatives:
+      csp:
+        text: YOLOv4-CSP
+        source: the same authors' Scaled-YOLOv4
+        fitted: true
+        model: {network: yolov4-csp}
   - topic: Oriented R-CNN's layers
     paper_says: ResNet50, and that YOLO-Faster is lighter. It prints no count.
     choice: >-

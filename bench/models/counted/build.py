@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 from bench.errors import DetreproError
 from bench.models.detector import Detector, Targets
-from bench.models.parts import make
+from bench.models.parts import Make, make
 from bench.spec.experiment import Inference
 from bench.spec.models import CountedSpec
 
@@ -33,5 +33,7 @@ class Counted(Detector):
         raise DetreproError("a network that is only counted cannot detect")
 
 
-def build_counted(spec: CountedSpec, classes: int, imagenet: Path | None) -> Counted:
+def build_counted(
+    spec: CountedSpec, classes: int, imagenet: Path | None, make: Make = make
+) -> Counted:
     return Counted(make(spec.choices()["network"], classes))

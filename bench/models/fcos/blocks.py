@@ -1,4 +1,4 @@
-"""The two blocks that Table 5 sets against the DLM. Each maps (B, C, H, W) to the same."""
+"""The blocks that Table 5 sets against the DLM. Each maps (B, C, H, W) to the same."""
 
 from torch import nn
 
@@ -10,8 +10,14 @@ def standard_block(channels: int) -> nn.Module:
     return ConvNormAct(channels, channels, 3)
 
 
-def mbconv(channels: int) -> nn.Module:
-    wide = 2 * channels
+def basic_block(channels: int) -> nn.Module:
+    """ResNet's: two 3x3 convolutions around which the input passes."""
+    closing = ConvNormAct(channels, channels, 3, activation=nn.Identity)
+    return nn.Sequential(Residual(ConvNormAct(channels, channels, 3), closing), nn.SiLU())
+
+
+def mbconv(channels: int, expansion: int) -> nn.Module:
+    wide = expansion * channels
     return Residual(
         ConvNormAct(channels, wide),
         ConvNormAct(wide, wide, 3, groups=wide),

@@ -10,11 +10,19 @@ class DualPathLightweightModule(nn.Module):
     """The DLM, Eq. 1: w3([A, w1([LSM(A), CA(A)])]) with A = w1(f)."""
 
     def __init__(
-        self, channels: int, *, kernel: int, dilation: int, merge_kernel: int, output_kernel: int
+        self,
+        channels: int,
+        *,
+        kernel: int,
+        dilation: int,
+        merge_kernel: int,
+        output_kernel: int,
+        own_bypass: bool,
     ) -> None:
         super().__init__()
         half = channels // 2
         self.compress = ConvNormAct(channels, half)
+        self.bypass = nn.Conv2d(channels, half, 1) if own_bypass else None
         self.spatial = lightweight_spatial_module(half, kernel, dilation)
         self.channel = ChannelAttention(half)
         self.merge = ConvNormAct(channels, half, merge_kernel)
@@ -23,7 +31,8 @@ class DualPathLightweightModule(nn.Module):
     def forward(self, f: Tensor) -> Tensor:
         a = self.compress(f)  # (B, C/2, H, W)
         paths = torch.cat([self.spatial(a), self.channel(a)], dim=1)  # (B, C, H, W)
-        return self.output(torch.cat([a, self.merge(paths)], dim=1))
+        bypass = self.bypass(f) if self.bypass else a
+        return self.output(torch.cat([bypass, self.merge(paths)], dim=1))
 
 
 def lightweight_spatial_module(channels: int, kernel: int, dilation: int) -> nn.Module:

@@ -1,6 +1,8 @@
 """The standard and the light head of Figure 8. One head serves all five levels."""
 
 import math
+from collections.abc import Callable
+from functools import partial
 
 import torch
 from torch import Tensor, nn
@@ -17,11 +19,12 @@ class FcosHead(nn.Module):
     centre-ness logit, and the class logits.
     """
 
-    def __init__(self, trunk: nn.Module, width: int, classes: int, tower_depth: int) -> None:
+    def __init__(
+        self, trunk: nn.Module, tower: Callable[[int], nn.Module], width: int, classes: int
+    ) -> None:
         super().__init__()
         self.trunk = trunk
-        self.class_tower = _tower(width, tower_depth)
-        self.box_tower = _tower(width, tower_depth)
+        self.class_tower, self.box_tower = tower(width), tower(width)
         self.distances = _predictor(width, 4)
         self.centreness = _predictor(width, 1)
         self.classes = _predictor(width, classes, prior=BACKGROUND_PRIOR)
@@ -40,18 +43,26 @@ class FcosHead(nn.Module):
 
 def standard_head(width: int, classes: int, tower_depth: int) -> FcosHead:
     """Figure 8a: two towers of 3x3 convolutions."""
-    return FcosHead(nn.Identity(), width, classes, tower_depth)
+    return FcosHead(nn.Identity(), partial(_tower, depth=tower_depth), width, classes)
 
 
 def light_head(width: int, classes: int) -> FcosHead:
     """Figure 8b: one widening, depth-wise trunk for both tasks, then towers of one layer."""
+    return FcosHead(_inverted_residual(width), partial(_tower, depth=1), width, classes)
+
+
+def inverted_head(width: int, classes: int) -> FcosHead:
+    """Another reading of Figure 8b: each tower is one widening, depth-wise block."""
+    return FcosHead(nn.Identity(), _inverted_residual, width, classes)
+
+
+def _inverted_residual(width: int) -> nn.Module:
     wide = 2 * width
-    trunk = Residual(
+    return Residual(
         ConvNormAct(width, wide, norm=_group_norm, activation=nn.ReLU),
         ConvNormAct(wide, wide, 3, groups=wide, norm=_group_norm),
         nn.Conv2d(wide, width, 1),
     )
-    return FcosHead(trunk, width, classes, tower_depth=1)
 
 
 def _predictor(width: int, outputs: int, prior: float = 0) -> nn.Module:

@@ -39,15 +39,21 @@ class FeaturePyramid(nn.Module):
 class PathAggregation(FeaturePyramid):
     """PAN: the FPN, then a bottom-up path from P3 to P5."""
 
-    def __init__(self, channels: Sequence[int], width: int, lateral: Lateral) -> None:
+    def __init__(
+        self, channels: Sequence[int], width: int, lateral: Lateral, refined: bool = False
+    ) -> None:
+        """If `refined`, a 3x3 follows each sum of that path, as in PANet."""
         super().__init__(channels, width, lateral)
+        self.p4, self.p5 = (
+            _linear_conv(width, width, 3) if refined else nn.Identity() for _ in range(2)
+        )
         self.p3_down = _linear_conv(width, width, 3, stride=2)
         self.p4_down = _linear_conv(width, width, 3, stride=2)
 
     def fuse(self, features: list[Tensor]) -> list[Tensor]:
         p3, p4, p5 = super().fuse(features)
-        p4 = p4 + self.p3_down(p3)
-        return [p3, p4, p5 + self.p4_down(p4)]
+        p4 = self.p4(p4 + self.p3_down(p3))
+        return [p3, p4, self.p5(p5 + self.p4_down(p4))]
 
 
 class ProposedPyramid(nn.Module):

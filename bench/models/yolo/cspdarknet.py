@@ -35,9 +35,16 @@ class CspDarknet(StagedBackbone):
                 halve, Spp(width), C3(width, width, depths[number], residual=False)
             )
 
-        # Focus: each 2x2 patch of pixels becomes 12 channels.
-        focus = nn.Sequential(nn.PixelUnshuffle(2), ConvNormAct(12, widths[0] // 2, 3))
+        focus = nn.Sequential(Slices(), ConvNormAct(12, widths[0] // 2, 3))
         super().__init__([stage(0, focus), stage(1), stage(2), stage(3)], widths)
+
+
+class Slices(nn.Module):
+    """Of the Focus stem: (B, C, H, W) -> (B, 4C, H/2, W/2), in the order of nn.PixelUnshuffle."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        patches = x.unflatten(3, (-1, 2)).unflatten(2, (-1, 2))  # (B, C, H/2, 2, W/2, 2)
+        return patches.permute(0, 2, 4, 1, 3, 5).flatten(3).permute(0, 3, 1, 2)  # channels last
 
 
 class C3(nn.Module):

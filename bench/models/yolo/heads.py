@@ -52,18 +52,21 @@ def coupled_head(channels: Sequence[int], outputs: Outputs) -> nn.Module:
     return PerLevel(_Predictor(width, outputs.anchors, biases) for width in channels)
 
 
-def decoupled_head(channels: Sequence[int], outputs: Outputs, hidden: int) -> nn.Module:
-    return PerLevel(DecoupledLevel(width, outputs, hidden) for width in channels)
+def decoupled_head(
+    channels: Sequence[int], outputs: Outputs, hidden: int | None = None, depth: int = 2
+) -> nn.Module:
+    """Without `hidden`, each level keeps its own width."""
+    return PerLevel(DecoupledLevel(width, outputs, hidden or width, depth) for width in channels)
 
 
 class DecoupledLevel(nn.Module):
     """As in YOLOX: one tower for the classes, another for box, angle and confidence."""
 
-    def __init__(self, channels: int, outputs: Outputs, hidden: int) -> None:
+    def __init__(self, channels: int, outputs: Outputs, hidden: int, depth: int) -> None:
         super().__init__()
 
         def tower(biases: list[float]) -> nn.Module:
-            layers = (ConvNormAct(hidden, hidden, 3) for _ in range(2))
+            layers = (ConvNormAct(hidden, hidden, 3) for _ in range(depth))
             return nn.Sequential(*layers, _Predictor(hidden, outputs.anchors, biases))
 
         self.stem = ConvNormAct(channels, hidden)

@@ -10,19 +10,30 @@ from bench.models.yolo.cspdarknet import C3
 
 
 class Pan(nn.Module):
-    """C3, C4, C5 -> F1, F2, F3, with the same shapes."""
+    """C3, C4, C5 -> F1, F2, F3, which have `widths`, or else the backbone's `channels`."""
 
-    def __init__(self, widths: Sequence[int], refine: Callable[[int], nn.Module]) -> None:
+    def __init__(
+        self,
+        channels: Sequence[int],
+        refine: Callable[[int], nn.Module],
+        widths: Sequence[int] | None = None,
+        place: str = "after-fusions",
+    ) -> None:
         super().__init__()
-        fine, middle, coarse = widths
+        c3, c4, c5 = channels
+        self.channels = fine, middle, coarse = widths or channels
 
-        def fusion(inputs: int, outputs: int) -> nn.Module:
-            return nn.Sequential(C3(inputs, outputs, depth=1, residual=False), refine(outputs))
+        def fusion(inputs: int, outputs: int, *, is_output: bool = True) -> nn.Module:
+            block = C3(inputs, outputs, depth=1, residual=False)
+            if place == "inside-c3":
+                block.through[1] = refine(outputs // 2)
+            is_followed = place == "after-fusions" or (place == "on-outputs" and is_output)
+            return nn.Sequential(block, refine(outputs) if is_followed else nn.Identity())
 
-        self.narrow5 = ConvNormAct(coarse, middle)
-        self.top_down4 = fusion(2 * middle, middle)
+        self.narrow5 = ConvNormAct(c5, middle)
+        self.top_down4 = fusion(middle + c4, middle, is_output=False)
         self.narrow4 = ConvNormAct(middle, fine)
-        self.top_down3 = fusion(2 * fine, fine)
+        self.top_down3 = fusion(fine + c3, fine)
         self.halve3 = ConvNormAct(fine, fine, 3, stride=2)
         self.bottom_up4 = fusion(2 * fine, middle)
         self.halve4 = ConvNormAct(middle, middle, 3, stride=2)

@@ -33,18 +33,16 @@ class ReceptiveFieldGate(nn.Module):
 class Rfaa(nn.Sequential):
     """(B, C, H, W) -> (B, C, H, W), laid out as a Transformer block."""
 
-    def __init__(self, channels: int) -> None:
-        adjust = Residual(
-            LayerNorm2d(channels),
-            nn.Conv2d(channels, channels, 1),
-            nn.GELU(),
-            ReceptiveFieldGate(channels),
-            nn.Conv2d(channels, channels, 1),
-        )
+    def __init__(self, channels: int, *, projections: bool = True, expansion: int = 4) -> None:
+        """`projections` are the 1x1 convolutions before and after the gate."""
+        gate: list[nn.Module] = [ReceptiveFieldGate(channels)]
+        if projections:
+            before, after = (nn.Conv2d(channels, channels, 1) for _ in range(2))
+            gate = [before, nn.GELU(), *gate, after]
         feed_forward = Residual(  # Eq. 4
             LayerNorm2d(channels),
-            nn.Conv2d(channels, 4 * channels, 1),
+            nn.Conv2d(channels, expansion * channels, 1),
             nn.ReLU(),
-            nn.Conv2d(4 * channels, channels, 1),
+            nn.Conv2d(expansion * channels, channels, 1),
         )
-        super().__init__(adjust, feed_forward)
+        super().__init__(Residual(LayerNorm2d(channels), *gate), feed_forward)
