@@ -5,6 +5,7 @@ import time
 from functools import partial
 from itertools import count
 from pathlib import Path
+from types import SimpleNamespace
 
 import pandas as pd
 import pytest
@@ -25,8 +26,9 @@ from bench.engine.start import start
 from bench.geometry.boxes import outline
 from bench.models.backbones import TimmBackbone
 from bench.models.build import build_detector
+from bench.models.depthwise import DepthwiseConv
 from bench.models.detector import Candidates, Targets
-from bench.models.layers import DilatedConv
+from bench.models.yolo.cspdarknet import Focus
 from bench.scoring.detections import Detections
 from bench.spec.experiment import InputSpec
 from bench.spec.layout import Layout, weights_file
@@ -214,15 +216,40 @@ def test_loaded_imagenet_weights_give_timms_features(tmp_path):
     torch.testing.assert_close(ours(images)[-1], theirs.forward_features(images))
 
 
-@pytest.mark.parametrize(("kernel", "dilation", "size"), [(7, 3, (16, 11)), (5, 2, (9, 8))])
-def test_a_dilated_convolution_trains_as_torchs(kernel, dilation, size):
-    layer = DilatedConv(4, 4, kernel, padding=dilation * (kernel // 2), dilation=dilation, groups=4)
+@pytest.mark.parametrize(
+    ("kernel", "dilation", "size"),
+    [(7, 3, (16, 11)), (5, 2, (9, 8)), (5, 1, (7, 12)), (7, 2, (1, 2))],
+)
+def test_a_depthwise_convolution_trains_as_torchs(kernel, dilation, size):
+    layer = DepthwiseConv(4, kernel, dilation)
     x, push = torch.randn(2, 4, *size, requires_grad=True), torch.randn(2, 4, *size)
     results = []
     for forward in (layer.forward, partial(torch.nn.Conv2d.forward, layer)):
         y = forward(x)
         results.append((y, *torch.autograd.grad(y, (x, layer.weight, layer.bias), push)))
     torch.testing.assert_close(*results, rtol=1e-4, atol=1e-4)
+
+
+@pytest.mark.parametrize("name", ["dlmfcos", "yolov5s", "yolo-faster"])
+def test_the_form_that_trains_has_the_outputs_and_gradients_of_the_one_that_is_counted(demo, name):
+    torch.manual_seed(0)
+    model = build_detector(demo.experiment(name).model, 2).double()
+    images, results = 255 * torch.rand(2, 3, 64, 96).double(), []
+    for mode in (model.train, model.eval):
+        for module in mode().modules():
+            if isinstance(module, torch.nn.BatchNorm2d):
+                module.train()
+        maps = model(images)
+        gradients = torch.autograd.grad(
+            sum(each.sin().sum() for each in maps), [*model.parameters()]
+        )
+        results.append((maps, gradients))
+    torch.testing.assert_close(*results)
+
+
+def test_the_focus_stem_slices_as_torch_does():
+    focus, images = Focus(4).eval(), torch.randn(2, 3, 8, 12)
+    torch.testing.assert_close(focus(images), focus[1](torch.pixel_unshuffle(images, 2)))
 
 
 @pytest.mark.parametrize("name", ["dlmfcos", "yolo-faster", "yolov5s-rotation-aware"])
@@ -284,7 +311,7 @@ def test_cached_features_are_the_backbones_and_serve_every_run(detrepro, scale):
         shutil.rmtree(LAYOUT.runs, ignore_errors=True)
         detrepro("train", "fcos", option, "--device=cpu")
         digests.append(Training.read(LAYOUT.run("fcos", 0).training).weights_digest)
-        assert len(list(LAYOUT.dataset("voc").features.glob("*/*"))) == 3 * 2 + 2  # and two watched
+        assert len(list(LAYOUT.dataset("voc").features.glob("*/*"))) == 3 * 2 + 4  # and the four scored
     assert digests[0] == digests[1]
 
     spec = BackboneSpec(name="resnet18", pretrained=False, batch_norm="frozen", frozen_stages=5)
@@ -294,6 +321,6 @@ def test_cached_features_are_the_backbones_and_serve_every_run(detrepro, scale):
         TimmBackbone(spec, None).train(),
     ):  # other weights
         plain = backbone(images)
-        cache_features(backbone, Path("features"), inputs=3)
+        cache_features(SimpleNamespace(parts={"backbone": [backbone]}.copy), Path("features"), 3)
         for _ in range(2):
             torch.testing.assert_close(backbone(images), plain, rtol=1e-4, atol=1e-4)

@@ -3,6 +3,7 @@
 A training batch is a pure function of the seed and the step, whatever the number of workers.
 """
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
@@ -11,6 +12,8 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
+from PIL import Image
 from torch import Tensor
 from torch.utils.data import DataLoader, Dataset, get_worker_info
 
@@ -22,9 +25,11 @@ from bench.geometry.boxes import Floats, Ints, horizontal_boxes, oriented_boxes
 from bench.models.detector import IGNORED_LABEL, PADDING_LABEL, Targets
 from bench.spec.experiment import InputSpec, Recipe
 
+Pixels = NDArray[np.uint8]  # (H, W, 3)
 _MIN_SIDE = 1  # pixels; anything thinner cannot be learnt
 _MIN_VISIBLE_SHARE = 0.25  # of a horizontal box, after cropping and rotating
 _ORDER, _AUGMENTATION = range(2)  # separate random streams
+_MAX_KEPT_BYTES = 10**9  # of decoded images
 
 
 class Batch(NamedTuple):
@@ -119,6 +124,7 @@ class TrainingBatches(Batches):
         taught = objects[~(objects.crowd | skipped)]
         super().__init__(Split(split.classes, split.images, taught), input_spec)
         self.recipe, self.seed, self.oriented, self.share = recipe, seed, oriented, share
+        self._kept: dict[tuple[int, bool], Pixels] = {}
 
     def __len__(self) -> int:
         return self.recipe.total_steps(len(self.split.images))
@@ -136,10 +142,24 @@ class TrainingBatches(Batches):
         for index in indices:
             random = np.random.default_rng([self.seed, _AUGMENTATION, epoch, index])
             found = self.split.objects_in(index)
-            sample = augment(self._read(index, found.corners), self.recipe.augmentation, random)
-            samples.append(self._fitted(sample, portrait))
+            sample = self._original(index, found.corners, portrait)
+            samples.append(
+                self._fitted(augment(sample, self.recipe.augmentation, random), portrait)
+            )
             objects.append(self._learnable(samples[-1], found))
         return self._collate(indices, samples, _padded(objects), portrait)
+
+    def _original(self, index: int, corners: Floats, portrait: bool) -> Sample:
+        """An image that will only be flipped is fitted first, and kept for the next epoch."""
+        if not self.recipe.augmentation.variants:
+            return self._read(index, corners)
+        if (pixels := self._kept.get((index, portrait))) is None:
+            pixels = np.asarray(self._fitted(self._read(index, corners), portrait).image)
+            has_room = 3 * math.prod(self.input.canvas) * len(self._kept) < _MAX_KEPT_BYTES
+            if has_room and not get_worker_info():  # each worker would hold a copy
+                self._kept[index, portrait] = pixels
+        image = Image.fromarray(pixels)
+        return Sample(image, corners * np.divide(image.size, self.split.images.size[index]))
 
     def all_boxes(self) -> tuple[Floats, Ints]:
         """Every taught box at the network's scale, with its class."""

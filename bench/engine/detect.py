@@ -6,6 +6,7 @@ import torch
 from bench.data.split import Split
 from bench.engine.checkpoint import load_weights
 from bench.engine.execution import Execution, on_device
+from bench.engine.feature_cache import cache_features
 from bench.engine.machine import describe_machine
 from bench.engine.predict import predict
 from bench.errors import DetreproError
@@ -36,7 +37,10 @@ def trained_model(experiment: Experiment, run: Run, classes: int, device: torch.
 def detect(study: Study, run: Run, data: DataSummary, how: Execution) -> Detecting:
     experiment = run.as_trained(study.experiment(run.name))
     model = trained_model(experiment, run, len(data.classes), how.device)
-    split = Split.load(study.layout.dataset(experiment.data).val)
+    files = study.layout.dataset(experiment.data)
+    split = Split.load(files.val)
+    if not how.on_gpu:
+        cache_features(model, files.features, len(split.images))
     detections = predict(model, split, experiment, experiment.inference, how)
 
     for outdated in (run.files.scores, run.files.detecting):

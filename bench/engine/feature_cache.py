@@ -5,6 +5,7 @@ of features. On a CPU, computing them again is most of a step.
 """
 
 import hashlib
+from functools import cache
 from pathlib import Path
 from uuid import uuid4
 
@@ -13,32 +14,35 @@ from safetensors.torch import load, save
 from torch import Tensor, nn
 
 from bench.files import replacing
-from bench.spec.experiment import Augmentation
+from bench.models.detector import Detector
 from bench.store.code import FEATURES, code_digest
 
 _MAX_BYTES = 4e9
 
 
-def variants_of_an_image(augmentation: Augmentation) -> int | None:
-    """None if there is no end of them."""
-    if augmentation.colour_jitter or augmentation.rotation or augmentation.crop:
-        return None
-    return 2 ** (bool(augmentation.horizontal_flip) + bool(augmentation.vertical_flip))
+def cache_features(model: Detector, folder: Path, inputs: int) -> None:
+    """Make a frozen backbone keep its outputs under `folder`, if those of so many `inputs` fit."""
+    for backbone in model.parts()["backbone"]:
+        if getattr(backbone, "has_fixed_features", False):
+            _cache(backbone, folder, inputs)
 
 
-def cache_features(backbone: nn.Module, folder: Path, inputs: int) -> None:
-    """Make `backbone` keep its outputs under `folder`, if those of so many `inputs` would fit."""
+def _cache(backbone: nn.Module, folder: Path, inputs: int) -> None:
     compute = backbone.forward
-    network = hashlib.sha256(f"{code_digest(FEATURES)} {torch.__version__} {backbone}".encode())
-    for tensor in backbone.state_dict().values():
-        network.update(tensor.numpy().tobytes())
-    folder = folder / network.hexdigest()[:16]
+
+    @cache
+    def own_folder() -> Path:
+        """Named at the first pass, by when a continued run has loaded its weights."""
+        network = hashlib.sha256(f"{code_digest(FEATURES)} {torch.__version__} {backbone}".encode())
+        for tensor in backbone.state_dict().values():
+            network.update(tensor.numpy().tobytes())
+        return folder / network.hexdigest()[:16]
 
     def features_of(image: Tensor) -> list[Tensor]:
         """(3, H, W) -> (H', W', C) for each level. Alone, so that its batch cannot affect it."""
         key = hashlib.sha256(f"{image.shape} {torch.is_autocast_enabled('cpu')}".encode())
         key.update(image.permute(1, 2, 0).contiguous().numpy().data)
-        if (path := folder / key.hexdigest()[:32]).exists():
+        if (path := own_folder() / key.hexdigest()[:32]).exists():
             return [level for _, level in sorted(load(path.read_bytes()).items())]
         levels = [level[0].permute(1, 2, 0).contiguous() for level in compute(image[None])]
         if inputs * sum(level.nbytes for level in levels) <= _MAX_BYTES:

@@ -11,7 +11,7 @@ from bench.data.split import Split
 from bench.engine.batches import TrainingBatches
 from bench.engine.ema import Ema
 from bench.engine.execution import Execution, on_device
-from bench.engine.feature_cache import cache_features, variants_of_an_image
+from bench.engine.feature_cache import cache_features
 from bench.engine.optimiser import make_optimiser
 from bench.errors import DetreproError
 from bench.models.build import build_detector
@@ -68,10 +68,8 @@ def start_from(
     for module in model.modules():
         if isinstance(module, torch.nn.BatchNorm2d):
             module.momentum = recipe.batch_norm_momentum
-    variants = variants_of_an_image(recipe.augmentation)
-    for backbone in model.parts()["backbone"] if not how.on_gpu else []:
-        if features and variants and getattr(backbone, "has_fixed_features", False):
-            cache_features(backbone, features, variants * len(split.images))
+    if features and (variants := recipe.augmentation.variants) and not how.on_gpu:
+        cache_features(model, features, variants * len(split.images))
     return TrainingState(
         model, make_optimiser(model, recipe), batches, Ema(model, recipe.ema_decay)
     )

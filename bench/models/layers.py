@@ -1,35 +1,16 @@
 """Layers that both families use."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from bench.models.depthwise import DepthwiseConv
+
 # Logit of 0.01: at first, nearly everything is background (Lin et al., "Focal Loss", 2017).
 BACKGROUND_PRIOR = -math.log(99)
-_WORTH_INTERLEAVING = 8  # cells
-
-
-class DilatedConv(nn.Conv2d):
-    """A dilated convolution that keeps the size, and trains several times faster on a CPU.
-
-    With dilation d, only cells that agree modulo d meet. So the d x d interleaved sub-grids are
-    convolved as separate images without dilation, for which oneDNN has depth-wise kernels.
-    """
-
-    def forward(self, x: Tensor) -> Tensor:
-        batch, _, height, width = x.shape
-        if not (self.training and x.is_cpu and min(height, width) >= _WORTH_INTERLEAVING):
-            return super().forward(x)
-        d = self.dilation[0]
-        cells = F.pad(x, (0, -width % d, 0, -height % d)).permute(0, 2, 3, 1)  # (B, H, W, C)
-        grids = cells.unflatten(2, (-1, d)).unflatten(1, (-1, d)).permute(0, 2, 4, 1, 3, 5)
-        grids = grids.flatten(0, 2).permute(0, 3, 1, 2)  # (B d d, C, H/d, W/d)
-        grids = F.conv2d(grids, self.weight, self.bias, padding="same", groups=self.groups)
-        cells = grids.permute(0, 2, 3, 1).unflatten(0, (batch, d, d)).permute(0, 3, 1, 4, 2, 5)
-        return cells.flatten(3, 4).flatten(1, 2).permute(0, 3, 1, 2)[..., :height, :width]
 
 
 class GroupNorm(nn.GroupNorm):
@@ -55,9 +36,11 @@ class ConvNormAct(nn.Sequential):
         activation: Callable[[], nn.Module] = nn.SiLU,
     ) -> None:
         padding = dilation * (kernel - 1) // 2
-        convolution = DilatedConv if dilation > 1 else nn.Conv2d
+        is_large = stride == kernel % 2 == 1 and padding > 1 and groups == inputs == outputs
         super().__init__(
-            convolution(inputs, outputs, kernel, stride, padding, dilation, groups, bias=False),
+            DepthwiseConv(inputs, kernel, dilation, bias=False)
+            if is_large
+            else nn.Conv2d(inputs, outputs, kernel, stride, padding, dilation, groups, bias=False),
             norm(outputs),
             activation(),
         )
@@ -71,6 +54,19 @@ class Residual(nn.Sequential):
         for layer in self:
             y = layer(y)
         return x + y
+
+
+def concatenate(maps: Sequence[Tensor]) -> Tensor:
+    """Along channels."""
+    # Each one's gradient is a slice with gaps. A CPU's activations take 8 times as long over those.
+    for each in maps:
+        if each.requires_grad and each.is_cpu and not torch.compiler.is_compiling():
+            each.register_hook(_without_gaps)
+    return torch.cat(list(maps), dim=1)
+
+
+def _without_gaps(gradient: Tensor) -> Tensor:
+    return gradient.contiguous(memory_format=torch.channels_last)
 
 
 def product(pairs: Tensor) -> Tensor:

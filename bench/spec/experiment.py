@@ -43,6 +43,13 @@ class Augmentation(Spec):
     crop: Share = 0
     min_crop_area: Share = 0.3
 
+    @property
+    def variants(self) -> int | None:
+        """How many forms an image can take; None if there is no end of them."""
+        if self.colour_jitter or self.rotation or self.crop:
+            return None
+        return 2 ** (bool(self.horizontal_flip) + bool(self.vertical_flip))
+
 
 class Recipe(Spec):
     batch: PositiveInt

@@ -72,16 +72,18 @@ def _ultralytics(_: Experiment, classes: int, __: Path | None, factor: float) ->
 
 _VOC = {"recipe": {"epochs": None, "steps": 5000}}
 _DOTA = {"recipe": {"epochs": None, "steps": 1800}}
-_WIDER = {**_DOTA, "model": {"width": 12}}  # for the peer's number of operations
+_WIDER, _WIDEST = (
+    {**_DOTA, "model": {"width": n}} for n in (10, 12)
+)  # for their peers' operations
 _UNTHRESHOLDED = {**_DOTA, "inference": {"score_threshold": 0.001}}  # as YOLOv5 is validated
 _CONTROL = "yolov5s-rotation-aware"
 
 CONTENDERS = {
     "fcos": Contender("fcos", _fcos, 0.001, _VOC),
     "torchvision": Contender("fcos", _torchvision, 0.001, _VOC),
-    "yolov5s": Contender("yolov5s", _yolo, 0.004, _DOTA, gain="confidence"),
+    "yolov5s": Contender("yolov5s", _yolo, 0.004, _WIDER, gain="confidence"),
     "yolov5_obb": Contender("yolov5s", _yolov5_obb, 0.004, _UNTHRESHOLDED, gain="confidence"),
-    _CONTROL: Contender(_CONTROL, _yolo, 0.004, _WIDER, gain="confidence"),
+    _CONTROL: Contender(_CONTROL, _yolo, 0.004, _WIDEST, gain="confidence"),
     "ultralytics": Contender("yolov5s", _ultralytics, 0.004, _UNTHRESHOLDED, gain="class"),
 }
 CONTESTS = (

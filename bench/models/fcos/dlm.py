@@ -1,9 +1,8 @@
 """The dual-path lightweight module (DLM) and its two paths. Each maps (B, C, H, W) to the same."""
 
-import torch
 from torch import Tensor, nn
 
-from bench.models.layers import ConvNormAct, Residual
+from bench.models.layers import ConvNormAct, Residual, concatenate
 
 
 class DualPathLightweightModule(nn.Module):
@@ -30,9 +29,9 @@ class DualPathLightweightModule(nn.Module):
 
     def forward(self, f: Tensor) -> Tensor:
         a = self.compress(f)  # (B, C/2, H, W)
-        paths = torch.cat([self.spatial(a), self.channel(a)], dim=1)  # (B, C, H, W)
+        paths = concatenate([self.spatial(a), self.channel(a)])  # (B, C, H, W)
         bypass = self.bypass(f) if self.bypass else a
-        return self.output(torch.cat([bypass, self.merge(paths)], dim=1))
+        return self.output(concatenate([bypass, self.merge(paths)]))
 
 
 def lightweight_spatial_module(channels: int, kernel: int, dilation: int) -> nn.Module:

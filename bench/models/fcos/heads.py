@@ -1,15 +1,17 @@
 """The standard and the light head of Figure 8. One head serves all five levels."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional as F
 
 from bench.models.layers import BACKGROUND_PRIOR, ConvNormAct, GroupNorm, Residual
 
 STRIDES = (8, 16, 32, 64, 128)
+_TENSORS = ("weight", "bias")
 
 
 class FcosHead(nn.Module):
@@ -34,11 +36,18 @@ class FcosHead(nn.Module):
         maps = []
         for level, features in enumerate(pyramid):
             shared = self.trunk(features)
-            box = self.box_tower(shared)
-            distances = self.distances(box) * self.level_scales[level]
+            distances, centreness = self._box_outputs(self.box_tower(shared))
             classes = self.classes(self.class_tower(shared))
-            maps.append(torch.cat([distances, self.centreness(box), classes], dim=1))
+            maps.append(torch.cat([distances * self.level_scales[level], centreness, classes], 1))
         return maps
+
+    def _box_outputs(self, x: Tensor) -> Sequence[Tensor]:
+        layers = self.distances, self.centreness
+        if not self.training:
+            return [layer(x) for layer in layers]
+        # As one convolution, which takes no longer than either.
+        weight, bias = (torch.cat([each.get_parameter(k) for each in layers]) for k in _TENSORS)
+        return F.conv2d(x, weight, bias, padding=1).split([4, 1], dim=1)
 
 
 def standard_head(width: int, classes: int, tower_depth: int) -> FcosHead:

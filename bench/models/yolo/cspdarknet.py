@@ -2,11 +2,10 @@
 
 from collections.abc import Iterable, Sequence
 
-import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from bench.models.layers import ConvNormAct, Residual
+from bench.models.layers import ConvNormAct, Residual, concatenate
 
 
 class StagedBackbone(nn.ModuleList):
@@ -35,12 +34,26 @@ class CspDarknet(StagedBackbone):
                 halve, Spp(width), C3(width, width, depths[number], residual=False)
             )
 
-        focus = nn.Sequential(Slices(), ConvNormAct(12, widths[0] // 2, 3))
-        super().__init__([stage(0, focus), stage(1), stage(2), stage(3)], widths)
+        super().__init__([stage(0, Focus(widths[0] // 2)), stage(1), stage(2), stage(3)], widths)
 
 
-class Slices(nn.Module):
-    """Of the Focus stem: (B, C, H, W) -> (B, 4C, H/2, W/2), in the order of nn.PixelUnshuffle."""
+class Focus(nn.Sequential):
+    """Each 2x2 patch of pixels becomes 12 channels, which pass through a 3x3."""
+
+    def __init__(self, outputs: int) -> None:
+        super().__init__(_Slices(), ConvNormAct(12, outputs, 3))
+
+    def forward(self, images: Tensor) -> Tensor:
+        if not self.training:
+            return super().forward(images)
+        conv, norm, activation = self[1].children()
+        # The same as one 6x6 at stride 2, which moves no pixels.
+        weight = F.pixel_shuffle(conv.get_parameter("weight"), 2)
+        return activation(norm(F.conv2d(images, weight, stride=2, padding=2)))
+
+
+class _Slices(nn.Module):
+    """(B, C, H, W) -> (B, 4C, H/2, W/2), in the order of nn.PixelUnshuffle."""
 
     def forward(self, x: Tensor) -> Tensor:
         patches = x.unflatten(3, (-1, 2)).unflatten(2, (-1, 2))  # (B, C, H/2, 2, W/2, 2)
@@ -65,7 +78,7 @@ class C3(nn.Module):
         self.join = ConvNormAct(outputs, outputs)
 
     def forward(self, x: Tensor) -> Tensor:
-        return self.join(torch.cat([self.through(x), self.around(x)], dim=1))
+        return self.join(concatenate([self.through(x), self.around(x)]))
 
 
 class Spp(nn.Module):
@@ -80,4 +93,4 @@ class Spp(nn.Module):
         pooled = [self.compress(x)]  # (B, C/2, H, W)
         for _ in range(3):  # 5x5 twice is 9x9, and three times is 13x13
             pooled.append(F.max_pool2d(pooled[-1], 5, stride=1, padding=2))
-        return self.join(torch.cat(pooled, dim=1))
+        return self.join(concatenate(pooled))

@@ -2,10 +2,9 @@
 
 from collections.abc import Callable, Sequence
 
-import torch
 from torch import Tensor, nn
 
-from bench.models.layers import ConvNormAct, upsample_to
+from bench.models.layers import ConvNormAct, concatenate, upsample_to
 from bench.models.yolo.cspdarknet import C3
 
 
@@ -42,8 +41,8 @@ class Pan(nn.Module):
     def forward(self, features: list[Tensor]) -> list[Tensor]:
         c3, c4, c5 = features
         t5 = self.narrow5(c5)
-        t4 = self.narrow4(self.top_down4(torch.cat([upsample_to(t5, c4), c4], dim=1)))
-        f1 = self.top_down3(torch.cat([upsample_to(t4, c3), c3], dim=1))
-        f2 = self.bottom_up4(torch.cat([self.halve3(f1), t4], dim=1))
-        f3 = self.bottom_up5(torch.cat([self.halve4(f2), t5], dim=1))
+        t4 = self.narrow4(self.top_down4(concatenate([upsample_to(t5, c4), c4])))
+        f1 = self.top_down3(concatenate([upsample_to(t4, c3), c3]))
+        f2 = self.bottom_up4(concatenate([self.halve3(f1), t4]))
+        f3 = self.bottom_up5(concatenate([self.halve4(f2), t5]))
         return [f1, f2, f3]

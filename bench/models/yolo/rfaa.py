@@ -4,7 +4,8 @@ import torch
 from timm.layers.norm import LayerNorm2d
 from torch import Tensor, nn
 
-from bench.models.layers import DilatedConv, Residual
+from bench.models.depthwise import DepthwiseConv
+from bench.models.layers import Residual
 
 
 class ReceptiveFieldGate(nn.Module):
@@ -13,8 +14,8 @@ class ReceptiveFieldGate(nn.Module):
     def __init__(self, channels: int) -> None:
         super().__init__()
         half = channels // 2
-        self.near = nn.Conv2d(channels, channels, 5, padding=2, groups=channels)
-        self.far = DilatedConv(channels, channels, 7, padding=9, dilation=3, groups=channels)
+        self.near = DepthwiseConv(channels, 5)
+        self.far = DepthwiseConv(channels, 7, dilation=3)
         self.compress_near = nn.Conv2d(channels, half, 1)
         self.compress_far = nn.Conv2d(channels, half, 1)
         self.weigh = nn.Conv2d(2, 2, 7, padding=3)
