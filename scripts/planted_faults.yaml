@@ -230,8 +230,8 @@ COCO's size ranges go by the box and not the mask:
   experiment: fcos-coco
   stage: score
   file: scoring/coco.py
-  right: _outside_ranges(objects.area)
-  wrong: _outside_ranges(np.ptp(objects.corners, axis=1).prod(axis=1))
+  right: outside_ranges(objects.area)
+  wrong: outside_ranges(np.ptp(objects.corners, axis=1).prod(axis=1))
 a class that is never found stays out of the mean:
   experiment: yolo-faster
   stage: score

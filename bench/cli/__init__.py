@@ -8,7 +8,7 @@ from io import TextIOWrapper
 
 import typer
 
-from bench.cli import gate, steps, tools, workflow
+from bench.cli import gate, scoring, steps, tools, workflow
 from bench.errors import DetreproError
 
 app = typer.Typer(
@@ -23,7 +23,7 @@ app.command(
 )(workflow.run)
 for command in (workflow.plan, workflow.status, workflow.report, gate.check, workflow.publish):
     app.command(rich_help_panel="The workflow")(command)
-for tool in tools.COMMANDS:
+for tool in (*scoring.COMMANDS, *tools.COMMANDS):
     app.command(rich_help_panel="Tools")(tool)
 for step in steps.COMMANDS:
     app.command(rich_help_panel="Steps of the workflow, in order")(step)

@@ -1,11 +1,9 @@
 """Commands that are useful on their own, on anyone's files."""
 
-import atexit
-import gc
 import json
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Option
 
@@ -19,6 +17,7 @@ from bench.cli.options import (
     Seed,
     Workers,
     request_for,
+    spare_the_collector,
     study_for,
 )
 
@@ -26,49 +25,6 @@ from bench.cli.options import (
 class Encoding(StrEnum):
     PNG = "png"
     TIFF = "tif"
-
-
-class Benchmark(StrEnum):
-    VOC = "voc"
-    COCO = "coco"
-    DOTA = "dota"
-
-
-class DotaVersion(StrEnum):
-    V1_0 = "1.0"
-    V1_5 = "1.5"
-    V2_0 = "2.0"
-
-
-def score(
-    benchmark: Benchmark,
-    truth: Annotated[
-        Path, Argument(help="A VOC year folder, a COCO JSON file or a DOTA labelTxt folder.")
-    ],
-    detections: Annotated[Path, Argument(help="In the benchmark's submission format.")],
-    as_json: AsJson = False,
-    image_set: Annotated[str, Option(help="VOC: the list under ImageSets/Main.")] = "test",
-    dota_version: Annotated[
-        DotaVersion, Option(help="DOTA: 1.5 counts difficult objects; the others ignore them.")
-    ] = DotaVersion.V1_0,
-) -> None:
-    """Score detections against ground truth, in percent."""
-    _spare_the_collector()
-    from bench.scoring import standalone
-    from bench.spec.benchmarks import benchmark_classes, counts_difficult
-
-    match benchmark:
-        case Benchmark.VOC:
-            classes = benchmark_classes("voc")
-            scores = standalone.score_voc_files(truth, image_set, detections, classes)
-        case Benchmark.COCO:
-            scores = standalone.score_coco_files(truth, detections)
-        case Benchmark.DOTA:
-            classes = benchmark_classes("dota" if dota_version == "1.0" else "dota2")
-            scores = standalone.score_dota_files(
-                truth, detections, classes, counts_difficult=counts_difficult(dota_version)
-            )
-    print(json.dumps(scores, indent=1) if as_json else _score_lines(scores))
 
 
 def tile(
@@ -102,8 +58,8 @@ def merge(
     iou: Annotated[float, Option(min=0, max=1, help="A box falls above this overlap.")] = 0.1,
 ) -> None:
     """Merge detections on tiles into detections on whole scenes."""
-    _spare_the_collector()
-    from bench.scoring.standalone import merge_files
+    spare_the_collector()
+    from bench.scoring.merge_files import merge_files
 
     read, kept = merge_files(source, destination, iou)
     print(f"kept {kept:,} of {read:,} detections")
@@ -155,23 +111,4 @@ def schema() -> None:
     print(json.dumps(paper_schema(), indent=1))
 
 
-def _spare_the_collector() -> None:
-    """Parsing makes millions of objects that all live on, so searching them is wasted time."""
-    gc.set_threshold(200_000)
-    atexit.register(gc.freeze)
-
-
-def _score_lines(scores: dict[str, Any]) -> str:
-    summary = {name: value for name, value in scores.items() if not isinstance(value, dict)}
-    per_class = {name: value for name, value in scores["per_class"].items() if value is not None}
-    width = max(map(len, [*per_class, *summary]))
-    return "\n\n".join(
-        "\n".join(
-            f"{name:<{width}}  {'no objects' if value is None else f'{value:6.2f}'}"
-            for name, value in block.items()
-        )
-        for block in (per_class, summary)
-    )
-
-
-COMMANDS = (score, tile, merge, cost, predict, schema)
+COMMANDS = (tile, merge, cost, predict, schema)

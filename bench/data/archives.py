@@ -6,8 +6,10 @@ import tarfile
 import zipfile
 import zlib
 from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path, PurePath
+from tempfile import TemporaryDirectory
 
 from bench.errors import DetreproError
 from bench.files import is_litter, value_digest
@@ -44,6 +46,21 @@ def open_tree(folder: Path, scratch: Path, only: Collection[Path] = ()) -> Tree:
             _unpack(files.pop(name), root / name)
             files |= {path.relative_to(root): path for path in _walk(root / name)}
     return Tree(folder, files)
+
+
+def is_archive(path: Path) -> bool:
+    return path.name.lower().endswith(_ARCHIVE_SUFFIXES) and path.is_file()
+
+
+@contextmanager
+def unpacked(archive: Path) -> Iterator[Tree]:
+    """Its files, for the time being. A fault in one is named by its place in the archive."""
+    with TemporaryDirectory(prefix="detrepro-") as scratch:
+        _unpack(archive, folder := Path(scratch))
+        try:
+            yield Tree(folder, {path.relative_to(folder): path for path in _walk(folder)})
+        except DetreproError as error:
+            raise DetreproError(str(error).replace(scratch, str(archive))) from error
 
 
 def listing_digest(folder: Path) -> str:

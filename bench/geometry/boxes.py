@@ -75,6 +75,13 @@ def oriented_boxes(corners: Floats) -> Floats:
     return np.column_stack([centre, sides.max(axis=1), sides.min(axis=1), angle])
 
 
+def turned_to(corners: Floats, angles: Floats) -> Floats:
+    """Each outline, turned about its centre until its long side lies at the angle."""
+    boxes = oriented_boxes(corners)
+    centres = boxes[:, None, :2]
+    return centres + _turned(corners - centres, (angles - boxes[:, 4])[:, None])
+
+
 def _turned(points: Floats, angles: Floats) -> Floats:
     cos, sin = np.cos(angles), np.sin(angles)
     x, y = points[..., 0], points[..., 1]

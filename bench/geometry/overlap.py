@@ -9,6 +9,29 @@ from bench.geometry.boxes import Flags, Floats, Ints, bounds
 
 # A clip at most doubles the corners, and a quadrilateral is clipped at most four times.
 _MAX_CORNERS = 64
+NOTHING = -1  # in place of an index
+
+
+class Overlaps(NamedTuple):
+    """Pairs of shapes, by their indices."""
+
+    first: Ints
+    second: Ints
+    iou: Floats
+
+    def where(self, chosen: Flags) -> "Overlaps":
+        return Overlaps(self.first[chosen], self.second[chosen], self.iou[chosen])
+
+    def best(self, firsts: int) -> tuple[Ints, Floats]:
+        """For each first shape: the second that it overlaps most (or NOTHING), and the IoU.
+
+        Ties go to the earlier.
+        """
+        most, best = np.zeros(firsts), np.full(firsts, np.iinfo(np.int64).max)
+        np.maximum.at(most, self.first, self.iou)
+        top = self.where(self.iou == most[self.first])
+        np.minimum.at(best, top.first, top.second)
+        return np.where(most > 0, best, NOTHING), most
 
 
 def pairwise_iou(first: Floats, second: Floats) -> Floats:
@@ -16,14 +39,16 @@ def pairwise_iou(first: Floats, second: Floats) -> Floats:
     return _pairwise_iou(first, bounds(first), second, bounds(second))
 
 
-def best_overlaps(
-    first: Floats, first_groups: Ints, second: Floats, second_groups: Ints
-) -> tuple[Ints, Floats]:
-    """For each of `first`: which of `second`, in its group, it overlaps most (or -1), and the IoU.
+def paired_iou(first: Floats, second: Floats) -> Floats:
+    """(N, 4, 2), (N, 4, 2) -> (N,)."""
+    rows = np.arange(len(first))
+    return overlaps(first, rows, second, rows).best(len(first))[1]
 
-    Ties go to the earlier.
-    """
-    return _best_overlaps(first, bounds(first), first_groups, second, _swept(second, second_groups))
+
+def overlaps(first: Floats, first_groups: Ints, second: Floats, second_groups: Ints) -> Overlaps:
+    """Every pair of one group that overlaps at all."""
+    sweep = _swept(second, second_groups)
+    return Overlaps(*_overlaps(first, bounds(first), first_groups, second, sweep))
 
 
 def suppress(corners: Floats, scores: Floats, groups: Ints, threshold: float) -> Ints:
@@ -80,18 +105,20 @@ def _pairwise_iou(
 
 
 @njit(cache=True)
-def _best_overlaps(
+def _overlaps(
     first: Floats, extent: Floats, groups: Ints, second: Floats, sweep: _Sweep
-) -> tuple[Ints, Floats]:
+) -> tuple[Ints, Ints, Floats]:
     scratch = np.empty((3, _MAX_CORNERS, 2))
-    best, most = np.full(len(first), -1), np.zeros(len(first))
+    firsts, seconds, ious = [], [], []
     for i in range(len(first)):
         for j in _neighbours(sweep, groups[i], extent[i]):
             if _bounds_meet(extent[i], sweep.extent[j]):
                 iou = _iou(first[i], second[j], scratch)
-                if iou > most[i] or (iou == most[i] and j < best[i]):
-                    best[i], most[i] = j, iou
-    return best, most
+                if iou > 0:
+                    firsts.append(i)
+                    seconds.append(j)
+                    ious.append(iou)
+    return np.array(firsts), np.array(seconds), np.array(ious)
 
 
 @njit(cache=True)

@@ -40,21 +40,51 @@ def draw_resamples(units: Sequence[str], replicates: int = REPLICATES) -> Resamp
 
 def resampled_map(matching: Matching, resamples: Resamples, levels: Floats | None) -> Floats:
     """(replicates,): the mAP in percent, as if each image occurred as often as its weight says."""
+    return np.mean(list(resampled_ap(matching, resamples, levels).values()), axis=0)
+
+
+def resampled_ap(
+    matching: Matching, resamples: Resamples, levels: Floats | None
+) -> dict[int, Floats]:
+    """The same for each class that has something to find."""
     weights, sought = resamples.weights, matching.sought
     points = np.empty(0) if levels is None else levels
-    values = []
+    by_class = {}
     for label, matches in matching.by_class():
         positives = _total_weight(resamples.unit[sought.image[sought.label == label]], weights)
-        units = resamples.unit[matches.image]
+        units, values = resamples.unit[matches.image], []
         for outcomes in matches.outcome.T:
-            counted = outcomes != IGNORED
+            # What ranks below the last hit changes no precision that counts.
+            last_hit = np.flatnonzero(outcomes == TRUE_POSITIVE).max(initial=-1)
+            counted = np.flatnonzero(outcomes[: last_hit + 1] != IGNORED)
             values.append(
                 _weighted_ap(units[counted], outcomes[counted], positives, weights, points)
             )
-    return 100 * np.mean(values, axis=0)
+        by_class[label] = 100 * np.mean(values, axis=0)
+    return by_class
 
 
-@njit(cache=True)
+def image_variance(differences: Floats, images: int) -> tuple[float, int]:
+    """The variance over `images` of a difference, from its paired replicates, and its freedom."""
+    freedom = max(images - 1, 1)
+    unbiased = (images + 1) / freedom  # the Bayesian bootstrap's variance is that much low
+    return unbiased * float(np.var(differences, ddof=1)), freedom
+
+
+def variance_by_class(differences: Floats, images: Ints) -> tuple[float, float]:
+    """The same for a mean over classes whose objects lie in so many `images` each.
+
+    A class in n images adds a variance in proportion to 1 / n, of which the bootstrap sees
+    (n - 1) / (n + 1): nothing, if n is 1. The freedom is Welch and Satterthwaite's.
+    """
+    seen = (images - 1) / (images + 1) / images
+    if not seen.any():
+        return np.inf, 0
+    freedom = seen.sum() ** 2 / np.sum(seen**2 / np.maximum(images - 1, 1))
+    return float(np.sum(1 / images) / seen.sum() * np.var(differences, ddof=1)), float(freedom)
+
+
+@njit(cache=True, nogil=True)
 def _total_weight(units: Ints, weights: Weights) -> Ints:
     total = np.zeros(weights.shape[1], dtype=np.int64)
     for unit in units:
@@ -63,7 +93,7 @@ def _total_weight(units: Ints, weights: Weights) -> Ints:
     return total
 
 
-@njit(cache=True)
+@njit(cache=True, nogil=True)
 def _weighted_ap(
     units: Ints, outcomes: Outcomes, positives: Ints, weights: Weights, levels: Floats
 ) -> Floats:

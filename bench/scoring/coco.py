@@ -22,14 +22,9 @@ from bench.scoring.matches import (
     percent,
     recalls,
 )
+from bench.scoring.sizes import AREA_RANGES, outside_ranges
 
 IOU_THRESHOLDS = np.linspace(0.5, 0.95, 10)
-AREA_RANGES = {
-    "all": (0, 1e10),
-    "small": (0, 32**2),
-    "medium": (32**2, 96**2),
-    "large": (96**2, 1e10),
-}
 MAX_DETECTIONS = 100  # for each image and class
 
 _AT_50, _AT_75 = 0, 5  # columns of IOU_THRESHOLDS
@@ -78,18 +73,20 @@ def match_coco(truth: Split, detections: Detections) -> CocoMatching:
     keys, object_keys = group_keys(detections, classes), group_keys(objects, classes)
 
     boxes = bounds(detections.corners)
-    ignored = objects.crowd | _outside_ranges(objects.area)  # (ranges, objects)
+    ignored = objects.crowd | outside_ranges(objects.area)  # (ranges, objects)
     # What stays unmatched is a false alarm only within the range that its own area lies in.
-    outside = _outside_ranges((boxes[:, 2] - boxes[:, 0]) * (boxes[:, 3] - boxes[:, 1]))
+    outside = outside_ranges((boxes[:, 2] - boxes[:, 0]) * (boxes[:, 3] - boxes[:, 1]))
     unmatched = np.where(outside, IGNORED, FALSE_POSITIVE).astype(np.int8)
     outcomes = np.repeat(unmatched[..., None], len(IOU_THRESHOLDS), axis=2)  # (ranges, N, T)
     starts, stops = (np.searchsorted(object_keys, keys, side) for side in ("left", "right"))
-    _claim(boxes, starts, stops, bounds(objects.corners), ignored, objects.crowd, outcomes)
+    taken = _claim(boxes, starts, stops, bounds(objects.corners), ignored, objects.crowd, outcomes)
     by_size = {
         size: Matching(
             Matches(detections.image, detections.label, detections.score, outcomes[number]),
             objects[~ignored[number]],
             classes,
+            detections.corners,
+            taken[number, _AT_50, ~ignored[number]],
         )
         for number, size in enumerate(AREA_RANGES)
     }
@@ -105,10 +102,11 @@ def _claim(
     ignored: Flags,
     crowd: Flags,
     outcomes: Outcomes,
-) -> None:
+) -> Flags:
     """Best first, each box takes its best free object, and an ignored one as a last resort.
 
-    The objects from its start to its stop are those of its image and class.
+    The objects from its start to its stop are those of its image and class. Returns which objects
+    were taken, for each range and threshold.
     """
     taken = np.zeros((len(outcomes), len(IOU_THRESHOLDS), len(objects)), dtype=np.bool_)
     iou = np.empty(len(objects))
@@ -127,6 +125,7 @@ def _claim(
                 if best >= 0:
                     taken[size, column, best] = not crowd[best]  # a crowd absorbs any number
                     outcomes[size, row, column] = TRUE_POSITIVE if best_merit[0] else IGNORED
+    return taken
 
 
 @njit(cache=True)
@@ -140,10 +139,6 @@ def _overlap(box: Floats, other: Floats, is_crowd: bool) -> float:
     return shared / (
         own if is_crowd else own + (other[2] - other[0]) * (other[3] - other[1]) - shared
     )
-
-
-def _outside_ranges(areas: Floats) -> Flags:
-    return np.stack([(areas < low) | (areas > high) for low, high in AREA_RANGES.values()])
 
 
 def _rank_in_group(keys: Ints) -> Ints:

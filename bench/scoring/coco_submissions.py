@@ -13,18 +13,22 @@ from bench.errors import DetreproError
 from bench.files import finite_numbers, read_json
 from bench.geometry.boxes import Ints, bounds, outlines
 from bench.scoring.detections import Detections, Numbers
+from bench.scoring.leniency import STRICT, UNKNOWN, Leniency
 
 
-def read_coco_submission(path: Path, images: Numbers, category_ids: Sequence[str]) -> Detections:
+def read_coco_submission(
+    path: Path, images: Numbers, category_ids: Sequence[str], leniency: Leniency = STRICT
+) -> Detections:
     if not isinstance(results := read_json(path), list):
         raise DetreproError(f"{path}: expected a list of detections, as in COCO's results format")
     labels = {id_: number for number, id_ in enumerate(category_ids)}
     with suppress(KeyError, TypeError, ValueError, OverflowError):
-        return _coco_columns(results, images, labels)
+        return leniency.known(_coco_columns(results, images, labels, leniency), path)
     for number, result in enumerate(results):  # only to name the fault
         with json_shape(where := f"{path}: detections[{number}]"):
-            known_id(result, "image_id", images, where)
-            known_id(result, "category_id", labels, where)
+            for key, known in (("image_id", images), ("category_id", labels)):
+                if not leniency.skips_unknown or key not in result:
+                    known_id(result, key, known, where)
             finite_numbers([result["score"]], where)
             coco_outline(result["bbox"], where)
     raise DetreproError(f"{path}: not in COCO's results format")
@@ -52,10 +56,14 @@ def _as_coco_id(name: str) -> int | str:
     return int(name) if name.isdecimal() else name
 
 
-def _coco_columns(results: Sequence[Any], images: Numbers, labels: Numbers) -> Detections:
+def _coco_columns(
+    results: Sequence[Any], images: Numbers, labels: Numbers, leniency: Leniency
+) -> Detections:
     def numbered(key: str, known: Numbers) -> Ints:
         ids = [result[key] for result in results]
-        numbers = {id_: known[id_text(id_)] for id_ in set(ids)}
+        numbers = {id_: known.get(id_text(id_), UNKNOWN) for id_ in set(ids)}
+        if UNKNOWN in numbers.values() and not leniency.skips_unknown:
+            raise KeyError
         return np.array([numbers[id_] for id_ in ids], dtype=np.int64)
 
     boxes = np.array([result["bbox"] for result in results], np.float64).reshape(len(results), 4)

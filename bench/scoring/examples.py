@@ -3,15 +3,18 @@
 import base64
 import io
 from collections.abc import Mapping
+from dataclasses import replace
+from itertools import permutations
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
 
-from bench.data.images import as_rgb, decode
-from bench.data.split import Objects, Split
+from bench.data.images import IMAGE_SUFFIXES, as_rgb, decode
+from bench.data.split import MAX_OBJECTS_IN_IMAGE, Objects, Split
 from bench.errors import DetreproError
+from bench.files import composed, list_files
 from bench.geometry.boxes import Ints
 from bench.scoring.detections import Detections
 from bench.scoring.matches import FALSE_POSITIVE, TRUE_POSITIVE
@@ -22,6 +25,7 @@ from bench.store.results import Results
 
 _LONGEST_SIDE = 640
 _MAX_OBJECTS = 40  # more cannot be read in a small picture
+_DISAGREEMENTS = 3  # in each model's favour
 
 
 class _Judged(NamedTuple):
@@ -52,10 +56,7 @@ def choose_examples(
     judged = {name: _judge(truth, found) for name, found in detections.items()}
     (baseline, first), (model, second) = judged.items()
     before, after = first.errors(len(truth.images)), second.errors(len(truth.images))
-    objects = np.bincount(truth.objects.image, minlength=len(truth.images))
-    legible = np.flatnonzero(
-        (objects > 0) & (objects <= max(_MAX_OBJECTS, objects[objects > 0].min()))
-    )
+    legible = _legible(truth, np.arange(len(truth.images)))
     merits = {
         f"Where {model} does best against {baseline}": before - after,
         f"Where {model} does worst against {baseline}": after - before,
@@ -69,6 +70,40 @@ def choose_examples(
         legible = legible[legible != image]
     thresholds = {name: each.threshold for name, each in judged.items()}
     return Examples(source_digest=source_digest, thresholds=thresholds, examples=examples)
+
+
+def choose_disagreements(truth: Split, detections: Mapping[str, Detections]) -> Examples:
+    """Where each of two models makes most errors more than the other, of the images with a path."""
+    judged = {name: _judge(truth, found) for name, found in detections.items()}
+    errors = {name: each.errors(len(truth.images)) for name, each in judged.items()}
+    legible = _legible(truth, np.flatnonzero(truth.images.path != ""))
+    examples = []
+    for better, worse in permutations(judged):
+        lead = errors[worse] - errors[better]
+        for image in legible[np.argsort(-lead[legible], kind="stable")][:_DISAGREEMENTS].tolist():
+            if lead[image] > 0:
+                counts = f"{errors[better][image]} against {errors[worse][image]}"
+                reason = f"{better} makes fewer errors: {counts}"
+                examples.append(_example(truth, image, reason, judged))
+    thresholds = {name: each.threshold for name, each in judged.items()}
+    return Examples(source_digest="", thresholds=thresholds, examples=examples)
+
+
+def with_images_in(folder: Path, truth: Split) -> Split:
+    """Each is sought under the name in its labels, or else its id. A missing one has no path."""
+    files = list_files(folder, *IMAGE_SUFFIXES) if folder.is_dir() else []
+    by_stem = {composed(path.stem): str(path) for path in files}
+    paths = [
+        by_stem.get(composed(Path(stated).stem) or id_, "")
+        for stated, id_ in zip(truth.images.path.tolist(), truth.images.id.tolist(), strict=True)
+    ]
+    return replace(truth, images=replace(truth.images, path=np.array(paths)))
+
+
+def _legible(truth: Split, images: Ints) -> Ints:
+    objects = np.bincount(truth.objects.image, minlength=len(truth.images))[images]
+    fewest = objects[objects > 0].min(initial=MAX_OBJECTS_IN_IMAGE)
+    return images[(objects > 0) & (objects <= max(_MAX_OBJECTS, fewest))]
 
 
 def _judge(truth: Split, detections: Detections) -> _Judged:
@@ -92,8 +127,9 @@ def _judge(truth: Split, detections: Detections) -> _Judged:
 
 def _example(truth: Split, image: int, reason: str, judged: Mapping[str, _Judged]) -> Example:
     picture = as_rgb(decode(Path(truth.images.path[image])))
+    size = picture.size  # labels need not state it
     picture.thumbnail((_LONGEST_SIDE, _LONGEST_SIDE), Image.Resampling.LANCZOS)
-    factors = np.array(picture.size) / truth.images.size[image]
+    factors = np.array(picture.size) / size
     picture.save(jpeg := io.BytesIO(), "JPEG", quality=85)
 
     def drawn(each: _Judged) -> list[Drawn]:

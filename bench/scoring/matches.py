@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bench.data.split import Columns, Objects
-from bench.geometry.boxes import Floats, Ints
+from bench.geometry.boxes import Flags, Floats, Ints
 from bench.scoring.detections import Detections
 
 FALSE_POSITIVE, TRUE_POSITIVE, IGNORED = 0, 1, -1
@@ -36,6 +36,8 @@ class Matching(NamedTuple):
     matches: Matches
     sought: Objects  # the objects that count
     classes: int
+    corners: Floats  # of each match
+    found: Flags  # whether each sought object has a hit, at the first IoU threshold
 
     @property
     def positives(self) -> Ints:

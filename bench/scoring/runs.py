@@ -10,6 +10,7 @@ from bench.geometry.boxes import bounds, outlines
 from bench.scoring.bootstrap import draw_resamples
 from bench.scoring.coverage import omissions
 from bench.scoring.detections import Detections
+from bench.scoring.error_kinds import error_costs
 from bench.scoring.matches import precision_curves
 from bench.scoring.merge import merge_tiles
 from bench.scoring.scorer import Scored, rounded, scorer_of
@@ -42,6 +43,7 @@ def evaluate(study: Study, run: Run, detecting: Detecting, data: DataSummary) ->
         boxes="oriented" if oriented else "upright",
         protocols=protocols,
         precision={data.classes[label]: rounded(curve) for label, curve in curves.items()},
+        errors=error_costs(official, oriented=oriented),
         omissions=omissions(official, data.classes),
     )
     scores.write(run.files.scores)

@@ -1,87 +1,163 @@
-"""Scoring and merging files that another program may have written."""
+"""Reading ground truth and detections that another program may have written."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-import numpy as np
-
+from bench.data.archives import is_archive, unpacked
 from bench.data.coco import read_coco
-from bench.data.dota import read_dota_labels
-from bench.data.placement import TILE_NAME, Placement
-from bench.data.split import LabelledImage, assemble, class_names_in
+from bench.data.split import LabelledImage, Split, assemble, class_names_in
 from bench.data.voc import read_voc
 from bench.errors import DetreproError
-from bench.files import filling
+from bench.geometry.boxes import Floats
 from bench.scoring import submissions
-from bench.scoring.coco import score_coco
+from bench.scoring.coco import match_coco, score_coco
 from bench.scoring.coco_submissions import read_coco_submission
 from bench.scoring.detections import Detections
-from bench.scoring.merge import merge_tiles
-from bench.scoring.pascal import score_pascal
-from bench.spec.benchmarks import benchmark_classes
+from bench.scoring.leniency import Leniency
+from bench.scoring.matches import COCO_POINTS, ELEVEN_POINTS, Matching
+from bench.scoring.pascal import match_pascal_by_size, score_pascal
+from bench.spec.benchmarks import benchmark_classes, counts_difficult
 
 
-def score_voc_files(
-    year: Path, image_set: str, detections: Path, classes: Sequence[str]
-) -> dict[str, Any]:
-    return _score_text(read_voc(year, image_set), detections, submissions.VOC, classes, False)
+class Protocol(NamedTuple):
+    """A benchmark's official one."""
+
+    title: str
+    levels: Floats
+    score: Callable[[Split, Detections], dict[str, Any]]
+    match_by_size: Callable[[Split, Detections], dict[str, Matching]]
+    oriented: bool = False
 
 
-def score_dota_files(
-    labels: Path, detections: Path, classes: Sequence[str], *, counts_difficult: bool
-) -> dict[str, Any]:
-    images = read_dota_labels(labels)
-    return _score_text(images, detections, submissions.DOTA, classes, counts_difficult)
+COCO = Protocol(
+    "COCO AP, IoU 0.5 to 0.95", COCO_POINTS, score_coco, lambda *both: match_coco(*both).by_size
+)
 
 
-def score_coco_files(instances: Path, results: Path) -> dict[str, Any]:
-    images, categories = read_coco(instances)
-    truth = assemble(images, list(categories.values()))
-    detections = read_coco_submission(results, truth.image_numbers, list(categories))
-    return score_coco(truth, detections)
+def pascal(*, oriented: bool = False, counts_difficult: bool = False) -> Protocol:
+    return Protocol(
+        "11-point AP at IoU 0.5",
+        ELEVEN_POINTS,
+        partial(score_pascal, counts_difficult=counts_difficult),
+        partial(match_pascal_by_size, counts_difficult=counts_difficult),
+        oriented,
+    )
 
 
-def merge_files(source: Path, destination: Path, iou: float) -> tuple[int, int]:
-    """Merge each Task1_<class>.txt. Returns how many detections were read, and how many kept."""
-    read = kept = 0
-    files = submissions.class_files(source, submissions.DOTA, benchmark_classes("dota2"))
-    with filling(destination) as folder:
-        for path in files.values():
-            detections, tiles = _read_tile_detections(path)
-            scenes = sorted({tile.scene for tile in tiles})
-            merged = merge_tiles(detections, tiles, scenes, iou)
-            submissions.write_lines(folder / path.name, submissions.DOTA, merged, scenes)
-            read, kept = read + len(detections), kept + len(merged)
-    return read, kept
+class Inputs(NamedTuple):
+    protocol: Protocol
+    truth: Split
+    detections: list[Detections]
+    image_folder: Path  # where the benchmark's own layout has them
 
 
-def _score_text(
-    images: Sequence[LabelledImage],
-    folder: Path,
-    form: submissions.TextFormat,
-    classes: Sequence[str],
-    counts_difficult: bool,
-) -> dict[str, Any]:
-    files = submissions.class_files(folder, form, [*classes, *class_names_in(images)])
-    # A name outside the benchmark is a class if both sides use it, and otherwise a slip.
-    extra = files.keys() - {name.casefold() for name in classes}
-    own = [name for name in class_names_in(images) if name.casefold() in extra]
-    truth = assemble(images, [*classes, *own])
-    detections = submissions.read_text_submission(files, form, truth.image_numbers, truth.classes)
-    return score_pascal(truth, detections, counts_difficult=counts_difficult)
+class Reader(ExitStack):
+    """Any path may be an archive, which stays unpacked until the reader is closed."""
+
+    def __init__(self, *, skip_unknown: bool = False) -> None:
+        super().__init__()
+        self.warnings: list[str] = []
+        self._archives: dict[Path, Path] = {}  # by the folder that each is unpacked in
+        self._leniency = Leniency(skip_unknown, self._warn)
+
+    def read(
+        self,
+        benchmark: str,
+        truth: Path,
+        sources: Sequence[Path],
+        image_set: str | None,
+        dota_version: str,
+    ) -> Inputs:
+        if benchmark == "voc":
+            return self._voc(truth, sources, image_set or "test")
+        if benchmark == "coco":
+            return self._coco(truth, sources, image_set or "val2017")
+        return self._dota(truth, sources, image_set or "val", dota_version)
+
+    def _voc(self, truth: Path, sources: Sequence[Path], image_set: str) -> Inputs:
+        listing = f"ImageSets/Main/{image_set}.txt"
+        year = self._within(
+            truth,
+            f"folder with {listing}",
+            lambda paths: (path.parents[2] for path in paths if path.match(listing)),
+        )
+        read = self._text(read_voc(year, image_set), sources, submissions.VOC, "voc")
+        return Inputs(pascal(), *read, year / "JPEGImages")
+
+    def _dota(self, truth: Path, sources: Sequence[Path], part: str, version: str) -> Inputs:
+        from bench.data.dota import read_dota_labels  # it imports the image libraries
+
+        labels = self._within(
+            truth,
+            "folder of .txt labels",
+            lambda paths: (path.parent for path in paths if path.suffix.lower() == ".txt"),
+            part,
+        )
+        dataset = "dota" if version == "1.0" else "dota2"
+        read = self._text(read_dota_labels(labels), sources, submissions.DOTA, dataset)
+        protocol = pascal(oriented=True, counts_difficult=counts_difficult(version))
+        return Inputs(protocol, *read, labels.absolute().parent / "images")
+
+    def _coco(self, truth: Path, sources: Sequence[Path], part: str) -> Inputs:
+        instances = self._within(truth, ".json file", _json_files, f"instances_{part}.json")
+        images, categories = read_coco(instances)
+        split = assemble(images, list(categories.values()))
+        detections = [
+            read_coco_submission(path, split.image_numbers, list(categories), self._leniency)
+            for path in (self._within(each, ".json file", _json_files) for each in sources)
+        ]
+        folder = instances.absolute().parent.parent / instances.stem.removeprefix("instances_")
+        return Inputs(COCO, split, detections, folder)
+
+    def _text(
+        self,
+        images: Sequence[LabelledImage],
+        sources: Sequence[Path],
+        form: submissions.TextFormat,
+        dataset: str,
+    ) -> tuple[Split, list[Detections]]:
+        def folders(paths: Iterable[Path]) -> Iterable[Path]:
+            return (path.parent for path in paths if form.file_pattern.fullmatch(path.stem))
+
+        classes, labelled = benchmark_classes(dataset), class_names_in(images)
+        wanted = f"folder of files named like {form.file_name.format('<class>')}"
+        files = [
+            submissions.class_files(self._within(each, wanted, folders), form, classes + labelled)
+            for each in sources
+        ]
+        # A name outside the benchmark is a class if labels and detections use it, or else a slip.
+        extra = set[str]().union(*files) - {name.casefold() for name in classes}
+        truth = assemble(images, classes + [name for name in labelled if name.casefold() in extra])
+        read = partial(submissions.read_text_submission, leniency=self._leniency)
+        return truth, [read(each, form, truth.image_numbers, truth.classes) for each in files]
+
+    def _within(
+        self,
+        path: Path,
+        wanted: str,
+        find: Callable[[Iterable[Path]], Iterable[Path]],
+        named: str = "",
+    ) -> Path:
+        """The path itself, or what `find` finds in an archive: of several, the one so `named`."""
+        if not is_archive(path):
+            return path
+        tree = self.enter_context(unpacked(path))
+        self._archives[tree.folder] = path
+        found = sorted({each.relative_to(tree.folder) for each in find(tree.files.values())})
+        chosen = [each for each in found if named in each.parts] or found
+        if len(chosen) != 1:
+            held = ", ".join(map(str, chosen)) + "; unpack it and name one" if chosen else "none"
+            raise DetreproError(f"{path}: should hold one {wanted}, but holds {held}")
+        return tree.folder / chosen[0]
+
+    def _warn(self, text: str) -> None:
+        for folder, archive in self._archives.items():
+            text = text.replace(str(folder), str(archive))
+        self.warnings.append(text)
 
 
-def _read_tile_detections(path: Path) -> tuple[Detections, list[Placement]]:
-    lines = submissions.read_lines(path, submissions.DOTA, TILE_NAME.fullmatch)
-    numbers: dict[str, int] = {}
-    tiles: list[Placement] = []
-    for where, name in zip(lines.places, lines.images, strict=True):
-        if name not in numbers:
-            numbers[name] = len(tiles)
-            try:
-                tiles.append(Placement.from_name(name))
-            except DetreproError as error:
-                raise DetreproError(f"{where}: {error}") from error
-    owners = np.array([numbers[name] for name in lines.images], dtype=np.int64)
-    return Detections(owners, np.zeros_like(owners), lines.scores, lines.corners), tiles
+def _json_files(paths: Iterable[Path]) -> Iterable[Path]:
+    return (path for path in paths if path.suffix.lower() == ".json")

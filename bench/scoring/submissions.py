@@ -14,8 +14,11 @@ from bench.errors import DetreproError
 from bench.files import composed, finite_numbers, list_files, read_rows
 from bench.geometry.boxes import Floats, as_corners, bounds, outlines
 from bench.scoring.detections import Detections, Numbers
+from bench.scoring.leniency import SKIP_HINT, STRICT, UNKNOWN, Leniency
 
 _VOC_ORIGIN = np.array([1, 1, 0, 0])  # VOC counts pixels from 1 and includes both ends
+# More inverted boxes than this, in both number and share, are in another format and not slips.
+_MOST_INVERTED, _MOST_INVERTED_SHARE = 20, 0.1
 
 
 class TextFormat(NamedTuple):
@@ -28,11 +31,18 @@ class TextFormat(NamedTuple):
     from_corners: Callable[[Floats], Floats]
 
 
+def _voc_corners(values: Floats) -> Floats:
+    """In the devkit an inverted box overlaps nothing, and so does one without area here."""
+    extent = values - _VOC_ORIGIN
+    extent[:, 2:] = np.maximum(extent[:, 2:], extent[:, :2])
+    return outlines(extent)
+
+
 VOC = TextFormat(
     "comp4_det_test_{}.txt",
     re.compile(r"(?:.*_)?det_[a-z]+_(.+)", re.I),
     4,
-    lambda values: outlines(values - _VOC_ORIGIN),
+    _voc_corners,
     lambda corners: bounds(corners) + _VOC_ORIGIN,
 )
 DOTA = TextFormat(
@@ -45,6 +55,7 @@ class Lines(NamedTuple):
     images: Sequence[str]
     scores: Floats
     corners: Floats
+    inverted: Sequence[str]  # the places of boxes whose far corner comes first
 
 
 def class_files(folder: Path, form: TextFormat, classes: Sequence[str] = ()) -> dict[str, Path]:
@@ -83,30 +94,38 @@ def read_lines(path: Path, form: TextFormat, is_image: Callable[[str], object]) 
         images.append(row[0])
         fields.append(row[1:])
     values = _finite_table(fields, numbers, places.__getitem__)
+    inverted = np.flatnonzero((values[:, 3:5] < values[:, 1:3] - 1).any(axis=1) & (form is VOC))
     corners = form.to_corners(values[:, 1:])
-    for line in np.flatnonzero((corners[:, 2] < corners[:, 0]).any(axis=1) & (form is VOC)):
-        raise DetreproError(f"{places[line]}: xmax or ymax is smaller than xmin or ymin")
-    return Lines(places, images, values[:, 0], corners)
+    return Lines(places, images, values[:, 0], corners, [places[line] for line in inverted])
 
 
 def read_text_submission(
-    files: Mapping[str, Path], form: TextFormat, images: Numbers, classes: Sequence[str]
+    files: Mapping[str, Path],
+    form: TextFormat,
+    images: Numbers,
+    classes: Sequence[str],
+    leniency: Leniency = STRICT,
 ) -> Detections:
     """A class without a file has no detections."""
     labels = {_in_file_name(name).casefold(): number for number, name in enumerate(classes)}
-    parts = []
+    parts, inverted = [], list[str]()
     for name, path in files.items():
-        if name not in labels:
-            raise DetreproError(f"{path}: the ground truth has no class {name!r}")
+        if name not in labels and not leniency.skips_unknown:
+            raise DetreproError(f"{path}: the ground truth has no class {name!r}{SKIP_HINT}")
         lines = read_lines(path, form, images.__contains__)
-        for where, image in zip(lines.places, lines.images, strict=True):
-            if image not in images:
-                hint = "; it is a tile, so run `detrepro merge` first" * _is_tile_of(image, images)
+        for image in (image for image in dict.fromkeys(lines.images) if image not in images):
+            if (is_tile := _is_tile_of(image, images)) or not leniency.skips_unknown:
+                where = lines.places[lines.images.index(image)]
+                hint = "; it is a tile, so run `detrepro merge` first" if is_tile else SKIP_HINT
                 raise DetreproError(f"{where}: image {image!r} is not in the ground truth{hint}")
-        owners = np.array([images[image] for image in lines.images], dtype=np.int64)
-        label = np.full(len(owners), labels[name])
+        owners = np.array([images.get(image, UNKNOWN) for image in lines.images], dtype=np.int64)
+        label = np.full(len(owners), labels.get(name, UNKNOWN))
         parts.append(Detections(owners, label, lines.scores, lines.corners))
-    return Detections.concatenate(parts)
+        inverted += lines.inverted
+    detections = Detections.concatenate(parts)
+    if inverted:
+        leniency.warn(_about_inverted(inverted, len(detections)))
+    return leniency.known(detections, path.parent)
 
 
 def write_lines(
@@ -130,6 +149,16 @@ def write_text_submission(
     for label, name in enumerate(classes):
         path = folder / form.file_name.format(_in_file_name(name))
         write_lines(path, form, detections[detections.label == label], images)
+
+
+def _about_inverted(places: Sequence[str], boxes: int) -> str:
+    fault = (
+        f"{places[0]}: xmax or ymax is smaller than xmin or ymin "
+        f"({len(places):,} of {boxes:,} boxes are so)"
+    )
+    if len(places) > max(_MOST_INVERTED, _MOST_INVERTED_SHARE * boxes):
+        raise DetreproError(f"{fault}; write xmin ymin xmax ymax, not a width and a height")
+    return f"{fault}; as in the VOC devkit, each is a false positive"
 
 
 def _in_file_name(class_name: str) -> str:

@@ -11,10 +11,13 @@ dependencies:
       - huggingface_hub==2.8.0
       - imagecodecs==2026.3.6
       - Jinja2==3.1.6
+      - MarkupSafe==3.0.4
+      - matplotlib==3.11.2
       - numba==0.68.1
       - numpy==2.4.6
       - pillow==13.0.0
       - psutil==7.2.2
+      - pycocotools==2.0.11
       - pydantic==2.14.4
       - pylatexenc==2.11
       - PyYAML==6.0.5
