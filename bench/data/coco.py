@@ -29,10 +29,12 @@ def find_coco(trees: Sequence[Tree], parts: Sequence[str], spec: "DatasetSpec") 
     tree = trees[0]
     images: list[LabelledImage] = []
     categories: dict[str, str] = {}
+    label_files = []
     for part in parts:
         if not (found := tree.ending_in(f"instances_{part}.json")):
             raise DetreproError(f"{tree.folder}: instances_{part}.json is missing")
         listed, categories = read_coco(found[0])
+        label_files.append(found[0])
         files = reversed(tree.files.items())
         paths = {composed(name.name): path for name, path in files if name.parent.name == part}
         images += [
@@ -41,7 +43,7 @@ def find_coco(trees: Sequence[Tree], parts: Sequence[str], spec: "DatasetSpec") 
             )
             for image in listed
         ]
-    return Listing(parts, images, categories)
+    return Listing(parts, images, categories, label_files)
 
 
 def read_coco(path: Path) -> CocoFile:

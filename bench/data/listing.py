@@ -1,6 +1,7 @@
 """What the reader and the writer of a data format are given, and give back."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from bench.data.archives import Tree
@@ -14,6 +15,7 @@ class Listing(NamedTuple):
     parts: Sequence[str]  # those that were found
     images: Sequence[LabelledImage]
     categories: Mapping[str, str] = {}  # classes by id, if the files name them; COCO's need ids
+    label_files: Sequence[Path] = ()  # those that another scorer can read as they are
 
 
 # From a tree for each of the data set's folders, and the parts of one split.

@@ -7,7 +7,7 @@ from pathlib import Path
 from bench.data.archives import listing_digest
 from bench.files import PROJECT, value_digest
 from bench.spec.dataset import DatasetSpec
-from bench.spec.layout import DOWNLOADS
+from bench.spec.layout import DOWNLOADS, DatasetFiles
 from bench.spec.request import Request
 from bench.spec.sources import Download
 from bench.spec.study import Study
@@ -36,6 +36,11 @@ def origin_of(request: Request, dataset: str) -> Origin:
         return Origin(request.study.layout.generated, generated=True)
     preferred = _published_ids(request.study, dataset)
     return Origin(request.data or DOWNLOADS, request.downloads(dataset), preferred=preferred)
+
+
+def original_labels(files: DatasetFiles) -> Path:
+    """The folder with copies of the scored split's label files, which the witness reads."""
+    return files.folder / "val-labels"
 
 
 def _published_ids(study: Study, dataset: str) -> Ids | None:

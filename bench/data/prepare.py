@@ -15,7 +15,7 @@ from tqdm import tqdm
 from bench.data.archives import Tree, open_tree
 from bench.data.images import decode, room_for, stored_size
 from bench.data.listing import Reader
-from bench.data.origin import Origin
+from bench.data.origin import Origin, original_labels
 from bench.data.split import LabelledImage, Split, assemble, seeded_order
 from bench.data.tiling import tile_scenes
 from bench.errors import DetreproError
@@ -34,6 +34,7 @@ class _Found(NamedTuple):
     is_whole: bool  # whether the parts hold the official number of images
     classes: tuple[str, ...]
     categories: tuple[str, ...]  # COCO's id for each class
+    label_files: Sequence[Path]
     dropped_as_shared: int = 0
 
 
@@ -66,6 +67,9 @@ def prepare_dataset(
         val=_store(val, spec, out.val, True, workers),
         source_digest=source_digest,
     )
+    for path in val.label_files:
+        original_labels(out).mkdir(exist_ok=True)
+        shutil.copyfile(path, original_labels(out) / path.name)
     Ids(
         train=[image.id for image in train.images],
         val=[image.id for image in val.images],
@@ -104,7 +108,9 @@ def _find(
     taken: Collection[str] = (),
 ) -> _Found:
     read: Reader = resolve_name(FORMATS[spec.format].reader)
-    parts, listed, categories = read(trees, split.parts_in_use(downloaded=downloaded), spec)
+    parts, listed, categories, label_files = read(
+        trees, split.parts_in_use(downloaded=downloaded), spec
+    )
     classes = tuple(categories.values()) or spec.class_names
     ranked = seeded_order(image.id for image in listed if image.id not in taken)
     ranked.sort(key=lambda id_: id_ not in preferred)
@@ -126,6 +132,7 @@ def _find(
         is_whole=len(listed) == split.official_images,
         classes=classes,
         categories=tuple(categories),
+        label_files=label_files,
     )
 
 

@@ -42,8 +42,8 @@ def write_coco_submission(
     columns = (detections.image, detections.label, boxes, detections.score)
     results = [
         {
-            "image_id": _as_coco_id(image_ids[image]),
-            "category_id": _as_coco_id(category_ids[label]),
+            "image_id": as_coco_id(image_ids[image]),
+            "category_id": as_coco_id(category_ids[label]),
             "bbox": box,
             "score": score,
         }
@@ -52,7 +52,7 @@ def write_coco_submission(
     path.write_text(json.dumps(results), encoding="utf-8")
 
 
-def _as_coco_id(name: str) -> int | str:
+def as_coco_id(name: str) -> int | str:
     return int(name) if name.isdecimal() else name
 
 

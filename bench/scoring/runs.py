@@ -25,16 +25,19 @@ CURVE_RECALLS = np.linspace(0, 1, 41)
 
 
 def evaluate(study: Study, run: Run, detecting: Detecting, data: DataSummary) -> Scores:
-    dataset, files = data.settings, study.layout.dataset(study.data_of(run.name))
+    name = study.data_of(run.name)
+    dataset, files = data.settings, study.layout.dataset(name)
     experiment = study.experiments.get(run.name)
     oriented = experiment.model.predicts_oriented if experiment else dataset.benchmark.oriented
+    detections = Detections.load(run.files.detections)
     protocols, official = score_protocols(
-        dataset,
-        files,
-        Detections.load(run.files.detections),
-        on_scenes=detecting.on_scenes,
-        oriented=oriented,
+        dataset, files, detections, on_scenes=detecting.on_scenes, oriented=oriented
     )
+    witness = None
+    may_get_a_verdict = not study.scale.generated and dataset == study.paper_size.dataset(name)
+    if may_get_a_verdict and (confirm := scorer_of(dataset).confirm):
+        run.files.scores.unlink(missing_ok=True)  # earlier ones must not outlive a disagreement
+        witness = confirm(files, data, detections, protocols[dataset.protocols[0]])
     curves = precision_curves(official, CURVE_RECALLS)
     scores = Scores(
         data=data,
@@ -45,6 +48,7 @@ def evaluate(study: Study, run: Run, detecting: Detecting, data: DataSummary) ->
         precision={data.classes[label]: rounded(curve) for label, curve in curves.items()},
         errors=error_costs(official, oriented=oriented),
         omissions=omissions(official, data.classes),
+        witness=witness,
     )
     scores.write(run.files.scores)
     return scores

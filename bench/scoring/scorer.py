@@ -11,7 +11,8 @@ from bench.scoring.bootstrap import Resamples, resampled_map
 from bench.scoring.detections import Detections, Numbers
 from bench.scoring.matches import ELEVEN_POINTS, Matching, average_precisions, by_name, percent
 from bench.spec.dataset import DatasetSpec
-from bench.store.records import Accuracy, DataSummary
+from bench.spec.layout import DatasetFiles
+from bench.store.records import Accuracy, DataSummary, Witness
 
 Scored = tuple[dict[str, Accuracy], Matching]  # by protocol, and the official one's matching
 
@@ -22,6 +23,8 @@ class Scorer(NamedTuple):
     read_submission: Callable[[Path, Numbers, DataSummary], Detections]
     # Into a folder, given the images' ids. Returns what to submit.
     write_submission: Callable[[Path, Detections, Sequence[str], DataSummary], Path]
+    # Has another program score the detections, and refuses official figures that are not its own.
+    confirm: Callable[[DatasetFiles, DataSummary, Detections, Accuracy], Witness] | None = None
 
 
 def scorer_of(dataset: DatasetSpec) -> Scorer:

@@ -10,6 +10,7 @@ from bench.scoring.coco_submissions import read_coco_submission, write_coco_subm
 from bench.scoring.detections import Detections, Numbers
 from bench.scoring.matches import COCO_POINTS
 from bench.scoring.scorer import Scored, Scorer, accuracy
+from bench.scoring.witness import confirm_coco
 from bench.spec.dataset import DatasetSpec
 from bench.store.records import DataSummary
 
@@ -30,4 +31,4 @@ def _write(folder: Path, found: Detections, ids: Sequence[str], data: DataSummar
     return path
 
 
-SCORER = Scorer(_score, _read, _write)
+SCORER = Scorer(_score, _read, _write, confirm_coco)
