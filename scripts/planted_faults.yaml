@@ -163,9 +163,9 @@ a recall exactly on a level misses it:
 a crowd absorbs only one detection:
   experiment: fcos-coco
   stage: score
-  file: scoring/coco.py
-  right: = not crowd[best]
-  wrong: = True
+  file: scoring/coco_matcher.py
+  right: won * ~crowd[columns]
+  wrong: won
 one landscape image turns a portrait batch on its side:
   experiment: fcos-coco
   stage: batch

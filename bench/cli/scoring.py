@@ -57,7 +57,6 @@ def score(
 ) -> None:
     """Score detections against ground truth, in percent."""
     spare_the_collector()
-    from bench.scoring.error_kinds import error_costs
     from bench.scoring.leniency import print_warning
     from bench.scoring.standalone import Reader
 
@@ -68,6 +67,8 @@ def score(
     protocol, split, (found,), _ = inputs
     scores = protocol.score(split, found)
     if errors:
+        from bench.scoring.error_kinds import error_costs
+
         matching = protocol.match_by_size(split, found)["all"]
         scores["errors"] = error_costs(matching, oriented=protocol.oriented)
     print(json.dumps(scores, indent=1) if as_json else _score_lines(scores))

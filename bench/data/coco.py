@@ -4,13 +4,15 @@ import json
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypedDict, TypeVar
+
+import msgspec
 
 from bench.data.archives import Tree
 from bench.data.listing import Files, Listing
 from bench.data.split import Label, LabelledImage
 from bench.errors import DetreproError
-from bench.files import composed, finite_numbers, read_json
+from bench.files import composed, finite_numbers, read_json, read_text
 from bench.geometry.boxes import outline
 
 if TYPE_CHECKING:
@@ -22,6 +24,22 @@ T = TypeVar("T")
 class CocoFile(NamedTuple):
     images: list[LabelledImage]  # by ascending id, the order that settles tied scores
     categories: dict[str, str]  # by ascending id
+
+
+class _Annotation(TypedDict, total=False):
+    """The keys that are read. Masks are most of the file, and would take gigabytes."""
+
+    image_id: Any
+    category_id: Any
+    bbox: Any
+    area: Any
+    iscrowd: Any
+
+
+class _Document(TypedDict, total=False):
+    images: Any
+    categories: Any
+    annotations: list[_Annotation]
 
 
 def find_coco(trees: Sequence[Tree], parts: Sequence[str], spec: "DatasetSpec") -> Listing:
@@ -47,8 +65,8 @@ def find_coco(trees: Sequence[Tree], parts: Sequence[str], spec: "DatasetSpec") 
 
 
 def read_coco(path: Path) -> CocoFile:
-    document = read_json(path, _without_mask)
     with json_shape(str(path)):
+        document = decode_json(path, _Document)
         categories = _by_id(document["categories"], f"{path}: categories")
         names = {id_: category["name"].strip() for id_, category in categories.items()}
         images = _by_id(document["images"], f"{path}: images")
@@ -56,11 +74,15 @@ def read_coco(path: Path) -> CocoFile:
     if len({name.casefold() for name in names.values()}) < len(names):
         raise DetreproError(f"{path}: two categories have the same name")
     labels: dict[str, list[Label]] = {id_: [] for id_ in images}
+    prefix = f"{path}: annotations"
     for number, annotation in enumerate(annotations):
-        where = f"{path}: annotations[{number}]"
-        with json_shape(where):
+        where = f"{prefix}[{number}]"
+        try:
             label = _read_annotation(annotation, names, where)
             known_id(annotation, "image_id", labels, where).append(label)
+        except Exception:
+            with json_shape(where):  # entering it for each would take a fifth of the time
+                raise
     with json_shape(f"{path}: images"):
         listed = [
             LabelledImage(
@@ -100,6 +122,13 @@ def coco_files(part: str, images: Sequence[LabelledImage], classes: Sequence[str
     yield f"annotations/instances_{part}.json", json.dumps(document)
 
 
+def decode_json(path: Path, shape: type[T]) -> T:
+    try:
+        return msgspec.json.decode(read_text(path), type=shape, strict=False)
+    except msgspec.DecodeError:  # Python's parser names the line, and reads the NaN that it writes
+        return msgspec.convert(read_json(path, _without_mask), shape, strict=False)
+
+
 def coco_outline(box: Any, where: str) -> list[float]:
     if not isinstance(box, list) or len(box) != 4:
         raise DetreproError(f"{where}: bbox must be [x, y, width, height], found {box!r}")
@@ -122,12 +151,11 @@ def json_shape(where: str) -> Iterator[None]:
         yield
     except KeyError as error:
         raise DetreproError(f"{where}: the key {error} is missing") from error
-    except (TypeError, ValueError, AttributeError) as error:
+    except (TypeError, ValueError, AttributeError, msgspec.ValidationError) as error:
         raise DetreproError(f"{where}: not in COCO's format ({error})") from error
 
 
 def _without_mask(record: dict[str, Any]) -> dict[str, Any]:
-    """Masks are most of the file, and would take gigabytes."""
     record.pop("segmentation", None)
     return record
 
@@ -146,7 +174,7 @@ def id_text(id_: Any) -> str:
     return str(int(id_) if isinstance(id_, float) and id_.is_integer() else id_)
 
 
-def _read_annotation(annotation: dict[str, Any], names: Mapping[str, str], where: str) -> Label:
+def _read_annotation(annotation: _Annotation, names: Mapping[str, str], where: str) -> Label:
     if (crowd := annotation.get("iscrowd", 0)) not in (0, 1):
         raise DetreproError(f"{where}: iscrowd must be 0 or 1, found {crowd!r}")
     return Label(

@@ -3,10 +3,10 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit
 
 from bench.data.split import Split
-from bench.geometry.boxes import Flags, Floats, Ints, bounds
+from bench.geometry.boxes import Floats, Ints, bounds
+from bench.scoring.coco_matcher import claim, near_pairs, places_in_runs, unpacked
 from bench.scoring.detections import Detections
 from bench.scoring.matches import (
     COCO_POINTS,
@@ -15,7 +15,6 @@ from bench.scoring.matches import (
     TRUE_POSITIVE,
     Matches,
     Matching,
-    Outcomes,
     average_precisions,
     by_name,
     group_keys,
@@ -65,84 +64,44 @@ def summarise_coco(matching: CocoMatching) -> tuple[dict[str, float | None], Flo
 
 
 def match_coco(truth: Split, detections: Detections) -> CocoMatching:
-    classes, objects = len(truth.classes), truth.objects
-    detections = detections[np.lexsort((detections.image, -detections.score))]
-    rank = _rank_in_group(group_keys(detections, classes))
-    detections, rank = detections[rank < MAX_DETECTIONS], rank[rank < MAX_DETECTIONS]
+    classes, objects, thresholds = len(truth.classes), truth.objects, len(IOU_THRESHOLDS)
     objects = objects[np.argsort(group_keys(objects, classes), kind="stable")]
-    keys, object_keys = group_keys(detections, classes), group_keys(objects, classes)
+    ranking = np.lexsort((detections.image, -detections.score))
+    keys = group_keys(detections, classes)[ranking]
+    grouped = np.argsort(keys, kind="stable")
+    rank = np.empty_like(grouped)
+    rank[grouped] = places_in_runs(keys[grouped])
+    kept = rank < MAX_DETECTIONS
+    grouped = (np.cumsum(kept) - 1)[grouped[kept[grouped]]]
+    detections, keys, rank = detections[ranking[kept]], keys[kept][grouped], rank[kept]
 
     boxes = bounds(detections.corners)
     ignored = objects.crowd | outside_ranges(objects.area)  # (ranges, objects)
-    # What stays unmatched is a false alarm only within the range that its own area lies in.
+    pairs = near_pairs(
+        boxes.take(grouped, axis=0),
+        keys,
+        bounds(objects.corners),
+        group_keys(objects, classes),
+        objects.crowd,
+        IOU_THRESHOLDS[0],
+    )
+    claims = claim(pairs, keys, IOU_THRESHOLDS, ignored, objects.crowd)
+    took = np.flatnonzero(claims.matched)
     outside = outside_ranges((boxes[:, 2] - boxes[:, 0]) * (boxes[:, 3] - boxes[:, 1]))
-    unmatched = np.where(outside, IGNORED, FALSE_POSITIVE).astype(np.int8)
-    outcomes = np.repeat(unmatched[..., None], len(IOU_THRESHOLDS), axis=2)  # (ranges, N, T)
-    starts, stops = (np.searchsorted(object_keys, keys, side) for side in ("left", "right"))
-    taken = _claim(boxes, starts, stops, bounds(objects.corners), ignored, objects.crowd, outcomes)
-    by_size = {
-        size: Matching(
-            Matches(detections.image, detections.label, detections.score, outcomes[number]),
+
+    by_size = {}
+    for number, size in enumerate(AREA_RANGES):
+        # What stays unmatched is a false alarm only within the range that its own area lies in.
+        unmatched = np.where(outside[number], IGNORED, FALSE_POSITIVE).astype(np.int8)[:, None]
+        outcome = np.repeat(unmatched, thresholds, axis=1)
+        matched, hit = (unpacked(each[took], number, thresholds) for each in claims[:2])
+        otherwise = np.where(matched, IGNORED, unmatched[grouped[took]])
+        outcome[grouped[took]] = np.where(hit, TRUE_POSITIVE, otherwise)
+        by_size[size] = Matching(
+            Matches(detections.image, detections.label, detections.score, outcome),
             objects[~ignored[number]],
             classes,
             detections.corners,
-            taken[number, _AT_50, ~ignored[number]],
+            unpacked(claims.taken, number, thresholds)[~ignored[number], _AT_50],
         )
-        for number, size in enumerate(AREA_RANGES)
-    }
     return CocoMatching(by_size, rank)
-
-
-@njit(cache=True)
-def _claim(
-    boxes: Floats,
-    starts: Ints,
-    stops: Ints,
-    objects: Floats,
-    ignored: Flags,
-    crowd: Flags,
-    outcomes: Outcomes,
-) -> Flags:
-    """Best first, each box takes its best free object, and an ignored one as a last resort.
-
-    The objects from its start to its stop are those of its image and class. Returns which objects
-    were taken, for each range and threshold.
-    """
-    taken = np.zeros((len(outcomes), len(IOU_THRESHOLDS), len(objects)), dtype=np.bool_)
-    iou = np.empty(len(objects))
-    for row in range(len(boxes)):
-        most = 0.0
-        for k in range(starts[row], stops[row]):
-            iou[k] = _overlap(boxes[row], objects[k], crowd[k])
-            most = max(most, iou[k])
-        for column, threshold in enumerate(IOU_THRESHOLDS):
-            for size in range(len(outcomes) if most >= threshold else 0):
-                best, best_merit = -1, (False, threshold)
-                for k in range(starts[row], stops[row]):
-                    merit = (not ignored[size, k], iou[k])
-                    if not taken[size, column, k] and iou[k] >= threshold and merit >= best_merit:
-                        best, best_merit = k, merit
-                if best >= 0:
-                    taken[size, column, best] = not crowd[best]  # a crowd absorbs any number
-                    outcomes[size, row, column] = TRUE_POSITIVE if best_merit[0] else IGNORED
-    return taken
-
-
-@njit(cache=True)
-def _overlap(box: Floats, other: Floats, is_crowd: bool) -> float:
-    """IoU, except that against a crowd it is the share of the detection that lies inside."""
-    width = min(box[2], other[2]) - max(box[0], other[0])
-    height = min(box[3], other[3]) - max(box[1], other[1])
-    if width <= 0 or height <= 0:
-        return 0.0
-    shared, own = width * height, (box[2] - box[0]) * (box[3] - box[1])
-    return shared / (
-        own if is_crowd else own + (other[2] - other[0]) * (other[3] - other[1]) - shared
-    )
-
-
-def _rank_in_group(keys: Ints) -> Ints:
-    order = np.argsort(keys, kind="stable")
-    rank = np.empty(len(keys), dtype=np.int64)
-    rank[order] = np.arange(len(keys)) - np.searchsorted(keys[order], keys[order])
-    return rank

@@ -3,12 +3,13 @@
 import json
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
-from typing import Any
 
+import msgspec
 import numpy as np
 
-from bench.data.coco import coco_outline, id_text, json_shape, known_id
+from bench.data.coco import coco_outline, decode_json, id_text, json_shape, known_id
 from bench.errors import DetreproError
 from bench.files import finite_numbers, read_json
 from bench.geometry.boxes import Ints, bounds, outlines
@@ -16,14 +17,22 @@ from bench.scoring.detections import Detections, Numbers
 from bench.scoring.leniency import STRICT, UNKNOWN, Leniency
 
 
+class _Result(msgspec.Struct, gc=False):
+    image_id: int | float | str
+    category_id: int | float | str
+    bbox: tuple[float, float, float, float]
+    score: float
+
+
 def read_coco_submission(
     path: Path, images: Numbers, category_ids: Sequence[str], leniency: Leniency = STRICT
 ) -> Detections:
+    labels = {id_: number for number, id_ in enumerate(category_ids)}
+    with suppress(KeyError, ValueError, msgspec.DecodeError):
+        typed = decode_json(path, list[_Result])
+        return leniency.known(_coco_columns(typed, images, labels, leniency), path)
     if not isinstance(results := read_json(path), list):
         raise DetreproError(f"{path}: expected a list of detections, as in COCO's results format")
-    labels = {id_: number for number, id_ in enumerate(category_ids)}
-    with suppress(KeyError, TypeError, ValueError, OverflowError):
-        return leniency.known(_coco_columns(results, images, labels, leniency), path)
     for number, result in enumerate(results):  # only to name the fault
         with json_shape(where := f"{path}: detections[{number}]"):
             for key, known in (("image_id", images), ("category_id", labels)):
@@ -57,19 +66,21 @@ def as_coco_id(name: str) -> int | str:
 
 
 def _coco_columns(
-    results: Sequence[Any], images: Numbers, labels: Numbers, leniency: Leniency
+    results: Sequence[_Result], images: Numbers, labels: Numbers, leniency: Leniency
 ) -> Detections:
-    def numbered(key: str, known: Numbers) -> Ints:
-        ids = [result[key] for result in results]
+    def numbered(ids: Sequence[object], known: Numbers) -> Ints:
         numbers = {id_: known.get(id_text(id_), UNKNOWN) for id_ in set(ids)}
         if UNKNOWN in numbers.values() and not leniency.skips_unknown:
             raise KeyError
-        return np.array([numbers[id_] for id_ in ids], dtype=np.int64)
+        return np.fromiter(map(numbers.__getitem__, ids), np.int64, len(ids))
 
-    boxes = np.array([result["bbox"] for result in results], np.float64).reshape(len(results), 4)
-    scores = np.array([result["score"] for result in results], np.float64).reshape(len(results))
+    boxes = np.fromiter(chain.from_iterable([each.bbox for each in results]), np.float64).reshape(
+        -1, 4
+    )
+    scores = np.fromiter([each.score for each in results], np.float64, len(results))
     if not (np.isfinite(boxes).all() and np.isfinite(scores).all() and (boxes[:, 2:] >= 0).all()):
         raise ValueError
     boxes[:, 2:] += boxes[:, :2]
-    image, label = numbered("image_id", images), numbered("category_id", labels)
+    image = numbered([each.image_id for each in results], images)
+    label = numbered([each.category_id for each in results], labels)
     return Detections(image, label, scores, outlines(boxes))

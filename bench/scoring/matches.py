@@ -46,7 +46,9 @@ class Matching(NamedTuple):
 
     def by_class(self) -> Iterator[tuple[int, Matches]]:
         """Passes over the classes that have nothing to find."""
-        grouped = self.matches[np.argsort(self.matches.label, kind="stable")]
+        labels = self.matches.label.astype(np.min_scalar_type(self.classes))  # for a radix sort
+        order = np.argsort(labels, kind="stable")
+        grouped = Matches(*(each.take(order, axis=0) for each in self.matches.arrays().values()))
         starts = np.searchsorted(grouped.label, np.arange(self.classes + 1))
         for label in np.flatnonzero(self.positives).tolist():
             yield label, grouped[starts[label] : starts[label + 1]]

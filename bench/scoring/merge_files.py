@@ -29,14 +29,12 @@ def merge_files(source: Path, destination: Path, iou: float) -> tuple[int, int]:
 
 def _read_tile_detections(path: Path) -> tuple[Detections, list[Placement]]:
     lines = submissions.read_lines(path, submissions.DOTA, TILE_NAME.fullmatch)
-    numbers: dict[str, int] = {}
-    tiles: list[Placement] = []
-    for where, name in zip(lines.places, lines.images, strict=True):
-        if name not in numbers:
-            numbers[name] = len(tiles)
-            try:
-                tiles.append(Placement.from_name(name))
-            except DetreproError as error:
-                raise DetreproError(f"{where}: {error}") from error
+    numbers = {name: number for number, name in enumerate(dict.fromkeys(lines.images))}
+    tiles = []
+    for name in numbers:
+        try:
+            tiles.append(Placement.from_name(name))
+        except DetreproError as error:
+            raise DetreproError(f"{lines.place(lines.images.index(name))}: {error}") from error
     owners = np.array([numbers[name] for name in lines.images], dtype=np.int64)
     return Detections(owners, np.zeros_like(owners), lines.scores, lines.corners), tiles

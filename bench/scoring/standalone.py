@@ -18,7 +18,6 @@ from bench.scoring.coco_submissions import read_coco_submission
 from bench.scoring.detections import Detections
 from bench.scoring.leniency import Leniency
 from bench.scoring.matches import COCO_POINTS, ELEVEN_POINTS, Matching
-from bench.scoring.pascal import match_pascal_by_size, score_pascal
 from bench.spec.benchmarks import benchmark_classes, counts_difficult
 
 
@@ -38,6 +37,8 @@ COCO = Protocol(
 
 
 def pascal(*, oriented: bool = False, counts_difficult: bool = False) -> Protocol:
+    from bench.scoring.pascal import match_pascal_by_size, score_pascal  # COCO needs no numba
+
     return Protocol(
         "11-point AP at IoU 0.5",
         ELEVEN_POINTS,

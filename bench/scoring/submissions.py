@@ -3,16 +3,17 @@
 import re
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from itertools import chain, product
+from itertools import islice, product
 from pathlib import Path
 from typing import NamedTuple
 
+import msgspec
 import numpy as np
 
 from bench.data.placement import TILE_NAME
 from bench.errors import DetreproError
-from bench.files import composed, finite_numbers, list_files, read_rows
-from bench.geometry.boxes import Floats, as_corners, bounds, outlines
+from bench.files import composed, finite_numbers, list_files, read_rows, read_text
+from bench.geometry.boxes import Floats, Ints, as_corners, bounds, outlines
 from bench.scoring.detections import Detections, Numbers
 from bench.scoring.leniency import SKIP_HINT, STRICT, UNKNOWN, Leniency
 
@@ -51,11 +52,15 @@ DOTA = TextFormat(
 
 
 class Lines(NamedTuple):
-    places: Sequence[str]  # file and line
-    images: Sequence[str]
+    path: Path
+    images: list[str]
     scores: Floats
     corners: Floats
-    inverted: Sequence[str]  # the places of boxes whose far corner comes first
+    inverted: Ints  # the rows whose far corner comes first
+
+    def place(self, row: int) -> str:
+        """Its file and line."""
+        return next(islice(read_rows(self.path), row, None))[0]
 
 
 def class_files(folder: Path, form: TextFormat, classes: Sequence[str] = ()) -> dict[str, Path]:
@@ -80,23 +85,9 @@ def class_files(folder: Path, form: TextFormat, classes: Sequence[str] = ()) -> 
 
 def read_lines(path: Path, form: TextFormat, is_image: Callable[[str], object]) -> Lines:
     """`is_image` tells an image's name that has spaces in it from a line with too many fields."""
-    places, images, fields = [], [], []
-    numbers = 1 + form.coordinates
-    for where, row in read_rows(path):
-        if len(row) > 1 + numbers and is_image(name := " ".join(row[:-numbers])):
-            row = [name, *row[-numbers:]]
-        if len(row) != 1 + numbers:
-            raise DetreproError(
-                f"{where}: expected an image, a score and {form.coordinates} coordinates, "
-                f"separated by spaces; found {len(row)} fields"
-            )
-        places.append(where)
-        images.append(row[0])
-        fields.append(row[1:])
-    values = _finite_table(fields, numbers, places.__getitem__)
+    images, values = _plain_table(path, form) or _table_by_line(path, form, is_image)
     inverted = np.flatnonzero((values[:, 3:5] < values[:, 1:3] - 1).any(axis=1) & (form is VOC))
-    corners = form.to_corners(values[:, 1:])
-    return Lines(places, images, values[:, 0], corners, [places[line] for line in inverted])
+    return Lines(path, images, values[:, 0], form.to_corners(values[:, 1:]), inverted)
 
 
 def read_text_submission(
@@ -108,23 +99,24 @@ def read_text_submission(
 ) -> Detections:
     """A class without a file has no detections."""
     labels = {_in_file_name(name).casefold(): number for number, name in enumerate(classes)}
-    parts, inverted = [], list[str]()
+    parts, with_inverted = [], []
     for name, path in files.items():
         if name not in labels and not leniency.skips_unknown:
             raise DetreproError(f"{path}: the ground truth has no class {name!r}{SKIP_HINT}")
         lines = read_lines(path, form, images.__contains__)
         for image in (image for image in dict.fromkeys(lines.images) if image not in images):
             if (is_tile := _is_tile_of(image, images)) or not leniency.skips_unknown:
-                where = lines.places[lines.images.index(image)]
+                where = lines.place(lines.images.index(image))
                 hint = "; it is a tile, so run `detrepro merge` first" if is_tile else SKIP_HINT
                 raise DetreproError(f"{where}: image {image!r} is not in the ground truth{hint}")
         owners = np.array([images.get(image, UNKNOWN) for image in lines.images], dtype=np.int64)
         label = np.full(len(owners), labels.get(name, UNKNOWN))
         parts.append(Detections(owners, label, lines.scores, lines.corners))
-        inverted += lines.inverted
+        if len(lines.inverted):
+            with_inverted.append(lines)
     detections = Detections.concatenate(parts)
-    if inverted:
-        leniency.warn(_about_inverted(inverted, len(detections)))
+    if with_inverted:
+        leniency.warn(_about_inverted(with_inverted, len(detections)))
     return leniency.known(detections, path.parent)
 
 
@@ -133,8 +125,11 @@ def write_lines(
 ) -> None:
     """Numbers are written in full, since rounding would tie scores and move boxes."""
     numbers = np.column_stack([detections.score, form.from_corners(detections.corners)]).tolist()
-    rows = zip(detections.image.tolist(), numbers, strict=True)
-    lines = (f"{images[image]} {' '.join(map(repr, values))}\n" for image, values in rows)
+    # The JSON encoder gives the digits of repr(), several times as fast.
+    rows = msgspec.json.encode(numbers).decode()[2:-2].replace(",", " ").split("] [")
+    lines = (
+        f"{images[image]} {rows[row]}\n" for row, image in enumerate(detections.image.tolist())
+    )
     path.write_text("".join(lines), encoding="utf-8")
 
 
@@ -151,12 +146,13 @@ def write_text_submission(
         write_lines(path, form, detections[detections.label == label], images)
 
 
-def _about_inverted(places: Sequence[str], boxes: int) -> str:
+def _about_inverted(files: Sequence[Lines], boxes: int) -> str:
+    count = sum(len(each.inverted) for each in files)
     fault = (
-        f"{places[0]}: xmax or ymax is smaller than xmin or ymin "
-        f"({len(places):,} of {boxes:,} boxes are so)"
+        f"{files[0].place(files[0].inverted[0])}: xmax or ymax is smaller than xmin or ymin "
+        f"({count:,} of {boxes:,} boxes are so)"
     )
-    if len(places) > max(_MOST_INVERTED, _MOST_INVERTED_SHARE * boxes):
+    if count > max(_MOST_INVERTED, _MOST_INVERTED_SHARE * boxes):
         raise DetreproError(f"{fault}; write xmin ymin xmax ymax, not a width and a height")
     return f"{fault}; as in the VOC devkit, each is a false positive"
 
@@ -165,13 +161,32 @@ def _in_file_name(class_name: str) -> str:
     return re.sub(r"[/\\]", "_", class_name)
 
 
-def _finite_table(rows: Sequence[Sequence[str]], width: int, place: Callable[[int], str]) -> Floats:
-    with suppress(ValueError):
-        table = np.fromiter(map(float, chain.from_iterable(rows)), np.float64).reshape(-1, width)
-        if np.isfinite(table).all():
-            return table
-    # The slow way, which names the fault.
-    return np.array([finite_numbers(row, place(n)) for n, row in enumerate(rows)])
+def _plain_table(path: Path, form: TextFormat) -> tuple[list[str], Floats] | None:
+    """The fast way, for a file without faults or spaces in its names."""
+    row = np.dtype([("image", object), ("values", np.float64, 1 + form.coordinates)])
+    if (text := composed(read_text(path))).strip():
+        with suppress(ValueError):
+            table = np.loadtxt(text.splitlines(), row, comments=None, ndmin=1)
+            if np.isfinite(table["values"]).all():
+                return table["image"].tolist(), table["values"].copy()
+    return None
+
+
+def _table_by_line(
+    path: Path, form: TextFormat, is_image: Callable[[str], object]
+) -> tuple[list[str], Floats]:
+    images, values, numbers = [], [], 1 + form.coordinates
+    for where, row in read_rows(path):
+        if len(row) > 1 + numbers and is_image(name := " ".join(row[:-numbers])):
+            row = [name, *row[-numbers:]]
+        if len(row) != 1 + numbers:
+            raise DetreproError(
+                f"{where}: expected an image, a score and {form.coordinates} coordinates, "
+                f"separated by spaces; found {len(row)} fields"
+            )
+        images.append(row[0])
+        values.append(finite_numbers(row[1:], where))
+    return images, np.array(values).reshape(-1, numbers)
 
 
 def _is_tile_of(name: str, scenes: Numbers) -> bool:

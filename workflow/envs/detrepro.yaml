@@ -13,6 +13,7 @@ dependencies:
       - Jinja2==3.1.6
       - MarkupSafe==3.0.4
       - matplotlib==3.11.2
+      - msgspec==0.23.0
       - numba==0.68.1
       - numpy==2.4.6
       - pillow==13.0.0
