@@ -1,6 +1,8 @@
 """The protocols' rules, and the files that `score` and `merge` accept or refuse."""
 
 import json
+import subprocess
+import sys
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,8 +13,9 @@ from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
 from bench.data.split import Label, LabelledImage, Split, assemble
+from bench.scoring.detections import Detections
 from bench.scoring.runs import score_protocols
-from bench.scoring.submissions import DOTA, write_text_submission
+from bench.scoring.submissions import DOTA, read_lines, write_lines, write_text_submission
 from bench.spec.layout import DatasetFiles
 from bench.spec.loading import load_study
 
@@ -124,6 +127,54 @@ def test_coco_agrees_with_pycocotools(detrepro, seed):
     ours = list(detrepro.json("score", "coco", "truth.json", "results.json").values())[:12]
     ours = [-100 if value is None else value for value in ours]  # pycocotools' word for undefined
     assert ours == pytest.approx(100 * evaluation.stats, abs=1e-9, rel=0)
+
+
+@pytest.mark.parametrize(
+    ("extra", "layout"),
+    [
+        ({}, {}),
+        ({}, {"indent": 2}),
+        ({}, {"separators": (",", ":")}),
+        ({"note": "}, {", "parts": [{}, {}]}, {}),  # a cut may fall inside these
+        ({"loss": float("nan")}, {}),
+    ],
+)
+def test_coco_results_give_the_same_in_pieces(detrepro, monkeypatch, extra, layout):
+    truth, results = random_coco(np.random.default_rng(0))
+    write("truth.json", json.dumps(truth))
+    write("plain.json", json.dumps(results))
+    write("results.json", "\ufeff" + json.dumps([each | extra for each in results], **layout))
+    whole = detrepro.json("score", "coco", "truth.json", "plain.json")
+    monkeypatch.setattr("bench.scoring.coco_submissions._PIECE", 500)
+    monkeypatch.setattr("bench.scoring.coco_matcher._CHUNK", 7)
+    assert detrepro.json("score", "coco", "truth.json", "results.json") == whole
+
+
+def test_coco_is_scored_without_numba(tmp_path):
+    """Starting it would take as long as all the rest."""
+    truth, results = random_coco(np.random.default_rng(0))
+    files = [
+        str(write(tmp_path / f"{n}.json", json.dumps(x))) for n, x in enumerate((truth, results))
+    ]
+    script = (
+        "import sys; from bench.cli import app;"
+        f"app(['score', 'coco', *{files}], standalone_mode=False); print('numba' in sys.modules)"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).endswith("False\n")
+
+
+def test_written_numbers_are_read_back_exactly(tmp_path):
+    random = np.random.default_rng(0)
+    numbers = random.normal(size=(200, 9)) * 10.0 ** random.integers(-20, 20, (200, 9))
+    zeros = np.zeros(len(numbers), int)
+    found = Detections(zeros, zeros, numbers[:, 0], numbers[:, 1:].reshape(-1, 4, 2))
+    write_lines(tmp_path / "a.txt", DOTA, found, ["#1"])
+    read = read_lines(tmp_path / "a.txt", DOTA, bool)
+    assert (read.scores.tolist(), read.corners.tolist()) == (
+        found.score.tolist(),
+        found.corners.tolist(),
+    )
+    assert set(read.images) == {"#1"}
 
 
 def test_coco_annotation_ids_may_start_at_zero_and_results_may_be_empty(detrepro):

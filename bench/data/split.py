@@ -51,6 +51,10 @@ class Columns:
     def __getitem__(self, rows: Ints | Flags | slice) -> Self:
         return type(self)(**{name: array[rows] for name, array in self.arrays().items()})
 
+    def take(self, rows: Ints) -> Self:
+        """As indexing does, but several times as fast for columns of short rows."""
+        return type(self)(*(array.take(rows, axis=0) for array in self.arrays().values()))
+
 
 @dataclass(frozen=True)
 class Images(Columns):

@@ -51,7 +51,10 @@ def summarise_coco(matching: CocoMatching) -> tuple[dict[str, float | None], Flo
     sizes = dict(matching.by_size)
     whole = sizes.pop("all")
     ap = average_precisions(whole, COCO_POINTS)
-    capped = {n: whole._replace(matches=whole.matches[matching.rank < n]) for n in (1, 10, 100)}
+    capped = {
+        cap: whole._replace(matches=whole.matches.take(np.flatnonzero(matching.rank < cap)))
+        for cap in (1, 10, 100)
+    }
     figures = {
         "map": ap,
         "ap50": ap[:, _AT_50],
@@ -73,7 +76,7 @@ def match_coco(truth: Split, detections: Detections) -> CocoMatching:
     rank[grouped] = places_in_runs(keys[grouped])
     kept = rank < MAX_DETECTIONS
     grouped = (np.cumsum(kept) - 1)[grouped[kept[grouped]]]
-    detections, keys, rank = detections[ranking[kept]], keys[kept][grouped], rank[kept]
+    detections, keys, rank = detections.take(ranking[kept]), keys[kept][grouped], rank[kept]
 
     boxes = bounds(detections.corners)
     ignored = objects.crowd | outside_ranges(objects.area)  # (ranges, objects)

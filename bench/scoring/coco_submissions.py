@@ -1,8 +1,10 @@
 """The JSON results that COCO takes as a submission."""
 
 import json
-from collections.abc import Sequence
+import re
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from functools import cache, partial
 from itertools import chain
 from pathlib import Path
 
@@ -11,10 +13,15 @@ import numpy as np
 
 from bench.data.coco import coco_outline, decode_json, id_text, json_shape, known_id
 from bench.errors import DetreproError
-from bench.files import finite_numbers, read_json
+from bench.files import finite_numbers, read_json, read_text
 from bench.geometry.boxes import Ints, bounds, outlines
 from bench.scoring.detections import Detections, Numbers
 from bench.scoring.leniency import STRICT, UNKNOWN, Leniency
+
+_Numbering = Callable[[Sequence[int | float | str]], Ints]
+
+_PIECE = 2**19  # characters
+_BETWEEN_OBJECTS = re.compile(r"\},\s*\{")
 
 
 class _Result(msgspec.Struct, gc=False):
@@ -29,8 +36,14 @@ def read_coco_submission(
 ) -> Detections:
     labels = {id_: number for number, id_ in enumerate(category_ids)}
     with suppress(KeyError, ValueError, msgspec.DecodeError):
-        typed = decode_json(path, list[_Result])
-        return leniency.known(_coco_columns(typed, images, labels, leniency), path)
+        convert = partial(
+            _coco_columns, image=_numbering(images, leniency), label=_numbering(labels, leniency)
+        )
+        try:
+            detections = Detections.concatenate(list(map(convert, _pieces(read_text(path)))))
+        except msgspec.DecodeError:
+            detections = convert(decode_json(path, list[_Result]))
+        return leniency.known(detections, path)
     if not isinstance(results := read_json(path), list):
         raise DetreproError(f"{path}: expected a list of detections, as in COCO's results format")
     for number, result in enumerate(results):  # only to name the fault
@@ -65,15 +78,28 @@ def as_coco_id(name: str) -> int | str:
     return int(name) if name.isdecimal() else name
 
 
-def _coco_columns(
-    results: Sequence[_Result], images: Numbers, labels: Numbers, leniency: Leniency
-) -> Detections:
-    def numbered(ids: Sequence[object], known: Numbers) -> Ints:
-        numbers = {id_: known.get(id_text(id_), UNKNOWN) for id_ in set(ids)}
-        if UNKNOWN in numbers.values() and not leniency.skips_unknown:
-            raise KeyError
-        return np.fromiter(map(numbers.__getitem__, ids), np.int64, len(ids))
+def _pieces(text: str) -> Iterator[list[_Result]]:
+    """Decoded a little at a time, which is faster and needs less memory.
 
+    A cut that falls within a detection leaves a piece that is not valid JSON.
+    """
+    decode = msgspec.json.Decoder(list[_Result], strict=False).decode
+    start, opening = 0, ""
+    while cut := _BETWEEN_OBJECTS.search(text, start + _PIECE):
+        yield decode(f"{opening}{text[start : cut.start() + 1]}]")
+        start, opening = cut.end() - 1, "["
+    yield decode(opening + text[start:])
+
+
+def _numbering(known: Numbers, leniency: Leniency) -> _Numbering:
+    @cache
+    def number(id_: int | float | str) -> int:
+        return known.get(id_text(id_), UNKNOWN) if leniency.skips_unknown else known[id_text(id_)]
+
+    return lambda ids: np.fromiter(map(number, ids), np.int64, len(ids))
+
+
+def _coco_columns(results: Sequence[_Result], image: _Numbering, label: _Numbering) -> Detections:
     boxes = np.fromiter(chain.from_iterable([each.bbox for each in results]), np.float64).reshape(
         -1, 4
     )
@@ -81,6 +107,5 @@ def _coco_columns(
     if not (np.isfinite(boxes).all() and np.isfinite(scores).all() and (boxes[:, 2:] >= 0).all()):
         raise ValueError
     boxes[:, 2:] += boxes[:, :2]
-    image = numbered([each.image_id for each in results], images)
-    label = numbered([each.category_id for each in results], labels)
-    return Detections(image, label, scores, outlines(boxes))
+    ids = [each.image_id for each in results], [each.category_id for each in results]
+    return Detections(image(ids[0]), label(ids[1]), scores, outlines(boxes))

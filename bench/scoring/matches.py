@@ -47,8 +47,7 @@ class Matching(NamedTuple):
     def by_class(self) -> Iterator[tuple[int, Matches]]:
         """Passes over the classes that have nothing to find."""
         labels = self.matches.label.astype(np.min_scalar_type(self.classes))  # for a radix sort
-        order = np.argsort(labels, kind="stable")
-        grouped = Matches(*(each.take(order, axis=0) for each in self.matches.arrays().values()))
+        grouped = self.matches.take(np.argsort(labels, kind="stable"))
         starts = np.searchsorted(grouped.label, np.arange(self.classes + 1))
         for label in np.flatnonzero(self.positives).tolist():
             yield label, grouped[starts[label] : starts[label + 1]]
@@ -89,8 +88,10 @@ def precision_curves(matching: Matching, levels: Floats) -> dict[int, Floats]:
 def recalls(matching: Matching) -> Floats:
     """(classes, T), with NaN for a class that has nothing to find."""
     matches, positives = matching.matches, matching.positives
-    hits = (matches.label[outcomes == TRUE_POSITIVE] for outcomes in matches.outcome.T)
-    found = np.column_stack([np.bincount(labels, minlength=matching.classes) for labels in hits])
+    thresholds = matches.outcome.shape[1]
+    rows, columns = np.divmod(np.flatnonzero(matches.outcome == TRUE_POSITIVE), thresholds)
+    cells = matches.label[rows] * thresholds + columns
+    found = np.bincount(cells, minlength=matching.classes * thresholds).reshape(-1, thresholds)
     return found / np.where(positives, positives, np.nan)[:, None]
 
 
