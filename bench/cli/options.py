@@ -37,5 +37,6 @@ def spare_the_collector() -> None:
     atexit.register(gc.freeze)
 
 
-def study_for(scale: str, papers: str) -> "Study":
-    return request_for(scale=scale, papers=papers).study
+def study_for(scale: str, papers: str, *names: str) -> "Study":
+    """An alternative reading is a row of it only if it is among the `names`, or has been run."""
+    return request_for(scale=scale, papers=papers, only=",".join(names)).study
