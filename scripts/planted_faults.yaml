@@ -163,9 +163,9 @@ a recall exactly on a level misses it:
 a crowd absorbs only one detection:
   experiment: fcos-coco
   stage: score
-  file: scoring/coco.py
-  right: = not crowd[best]
-  wrong: = True
+  file: scoring/coco_matcher.py
+  right: won * ~crowd[columns]
+  wrong: won
 one landscape image turns a portrait batch on its side:
   experiment: fcos-coco
   stage: batch
@@ -230,8 +230,8 @@ COCO's size ranges go by the box and not the mask:
   experiment: fcos-coco
   stage: score
   file: scoring/coco.py
-  right: _outside_ranges(objects.area)
-  wrong: _outside_ranges(np.ptp(objects.corners, axis=1).prod(axis=1))
+  right: outside_ranges(objects.area)
+  wrong: outside_ranges(np.ptp(objects.corners, axis=1).prod(axis=1))
 a class that is never found stays out of the mean:
   experiment: yolo-faster
   stage: score

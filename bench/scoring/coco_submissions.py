@@ -1,30 +1,56 @@
 """The JSON results that COCO takes as a submission."""
 
 import json
-from collections.abc import Sequence
+import re
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from functools import cache, partial
+from itertools import chain
 from pathlib import Path
-from typing import Any
 
+import msgspec
 import numpy as np
 
-from bench.data.coco import coco_outline, id_text, json_shape, known_id
+from bench.data.coco import coco_outline, decode_json, id_text, json_shape, known_id
 from bench.errors import DetreproError
-from bench.files import finite_numbers, read_json
+from bench.files import finite_numbers, read_json, read_text
 from bench.geometry.boxes import Ints, bounds, outlines
 from bench.scoring.detections import Detections, Numbers
+from bench.scoring.leniency import STRICT, UNKNOWN, Leniency
+
+_Numbering = Callable[[Sequence[int | float | str]], Ints]
+
+_PIECE = 2**19  # characters
+_BETWEEN_OBJECTS = re.compile(r"\},\s*\{")
 
 
-def read_coco_submission(path: Path, images: Numbers, category_ids: Sequence[str]) -> Detections:
+class _Result(msgspec.Struct, gc=False):
+    image_id: int | float | str
+    category_id: int | float | str
+    bbox: tuple[float, float, float, float]
+    score: float
+
+
+def read_coco_submission(
+    path: Path, images: Numbers, category_ids: Sequence[str], leniency: Leniency = STRICT
+) -> Detections:
+    labels = {id_: number for number, id_ in enumerate(category_ids)}
+    with suppress(KeyError, ValueError, msgspec.DecodeError):
+        convert = partial(
+            _coco_columns, image=_numbering(images, leniency), label=_numbering(labels, leniency)
+        )
+        try:
+            detections = Detections.concatenate(list(map(convert, _pieces(read_text(path)))))
+        except msgspec.DecodeError:
+            detections = convert(decode_json(path, list[_Result]))
+        return leniency.known(detections, path)
     if not isinstance(results := read_json(path), list):
         raise DetreproError(f"{path}: expected a list of detections, as in COCO's results format")
-    labels = {id_: number for number, id_ in enumerate(category_ids)}
-    with suppress(KeyError, TypeError, ValueError, OverflowError):
-        return _coco_columns(results, images, labels)
     for number, result in enumerate(results):  # only to name the fault
         with json_shape(where := f"{path}: detections[{number}]"):
-            known_id(result, "image_id", images, where)
-            known_id(result, "category_id", labels, where)
+            for key, known in (("image_id", images), ("category_id", labels)):
+                if not leniency.skips_unknown or key not in result:
+                    known_id(result, key, known, where)
             finite_numbers([result["score"]], where)
             coco_outline(result["bbox"], where)
     raise DetreproError(f"{path}: not in COCO's results format")
@@ -38,8 +64,8 @@ def write_coco_submission(
     columns = (detections.image, detections.label, boxes, detections.score)
     results = [
         {
-            "image_id": _as_coco_id(image_ids[image]),
-            "category_id": _as_coco_id(category_ids[label]),
+            "image_id": as_coco_id(image_ids[image]),
+            "category_id": as_coco_id(category_ids[label]),
             "bbox": box,
             "score": score,
         }
@@ -48,20 +74,38 @@ def write_coco_submission(
     path.write_text(json.dumps(results), encoding="utf-8")
 
 
-def _as_coco_id(name: str) -> int | str:
+def as_coco_id(name: str) -> int | str:
     return int(name) if name.isdecimal() else name
 
 
-def _coco_columns(results: Sequence[Any], images: Numbers, labels: Numbers) -> Detections:
-    def numbered(key: str, known: Numbers) -> Ints:
-        ids = [result[key] for result in results]
-        numbers = {id_: known[id_text(id_)] for id_ in set(ids)}
-        return np.array([numbers[id_] for id_ in ids], dtype=np.int64)
+def _pieces(text: str) -> Iterator[list[_Result]]:
+    """Decoded a little at a time, which is faster and needs less memory.
 
-    boxes = np.array([result["bbox"] for result in results], np.float64).reshape(len(results), 4)
-    scores = np.array([result["score"] for result in results], np.float64).reshape(len(results))
+    A cut that falls within a detection leaves a piece that is not valid JSON.
+    """
+    decode = msgspec.json.Decoder(list[_Result], strict=False).decode
+    start, opening = 0, ""
+    while cut := _BETWEEN_OBJECTS.search(text, start + _PIECE):
+        yield decode(f"{opening}{text[start : cut.start() + 1]}]")
+        start, opening = cut.end() - 1, "["
+    yield decode(opening + text[start:])
+
+
+def _numbering(known: Numbers, leniency: Leniency) -> _Numbering:
+    @cache
+    def number(id_: int | float | str) -> int:
+        return known.get(id_text(id_), UNKNOWN) if leniency.skips_unknown else known[id_text(id_)]
+
+    return lambda ids: np.fromiter(map(number, ids), np.int64, len(ids))
+
+
+def _coco_columns(results: Sequence[_Result], image: _Numbering, label: _Numbering) -> Detections:
+    boxes = np.fromiter(chain.from_iterable([each.bbox for each in results]), np.float64).reshape(
+        -1, 4
+    )
+    scores = np.fromiter([each.score for each in results], np.float64, len(results))
     if not (np.isfinite(boxes).all() and np.isfinite(scores).all() and (boxes[:, 2:] >= 0).all()):
         raise ValueError
     boxes[:, 2:] += boxes[:, :2]
-    image, label = numbered("image_id", images), numbered("category_id", labels)
-    return Detections(image, label, scores, outlines(boxes))
+    ids = [each.image_id for each in results], [each.category_id for each in results]
+    return Detections(image(ids[0]), label(ids[1]), scores, outlines(boxes))
