@@ -62,6 +62,7 @@ def store_runs(
     # Each seed's own luck with the images, which cancels in their mean.
     luck = np.random.default_rng([0, *name.encode()]).normal(0, seed_noise, (len(maps), 200))
     luck -= luck.mean(axis=0) * (len(maps) > 1)
+    witness = records.Witness(program="pycocotools", figures={})
     for seed, official in enumerate(maps):
         files = study.layout.run(name, seed)
         records.Training(
@@ -89,6 +90,7 @@ def store_runs(
             data=data, detecting_digest=detecting.fingerprint(), protocols=protocols,
             code_digest=code.scoring_digest(data.settings),
             boxes="upright" if horizontal else "oriented",
+            witness=witness if experiment.data == "coco" else None,
             precision={each: [1, 0.8, 0] for each in data.classes},
         ).write(files.scores)  # fmt: skip
 

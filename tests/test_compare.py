@@ -117,8 +117,7 @@ def test_it_says_what_its_intervals_cannot_show(detrepro):
     assert 0 < rare["images"] < MIN_IMAGES
     assert rare["low"] is rare["high"] is result["per_class"]["bridge"] is None
     assert re.search(r"harbor .* too few images", text)
-    assert result["cautious"]["low"] < result["low"]
-    for words in ("over images only", "nothing of seeds", "overall interval is too narrow"):
+    for words in ("over images only", "nothing of seeds"):
         assert words in " ".join(text.split())
         assert words in json.dumps(result)
 
@@ -139,7 +138,7 @@ def test_one_image_gives_no_interval_and_no_objects_no_comparison(detrepro):
     write("year/ImageSets/Main/test.txt", "a\n")
     result = detrepro.json("compare", *arguments)
     assert (result["difference"], result["low"]) == (100, None)
-    assert "One image cannot tell" in detrepro("compare", *arguments, "--html=page.html")
+    assert "So few images cannot tell" in detrepro("compare", *arguments, "--html=page.html")
     write("year/Annotations/a.xml", voc_xml())
     assert "year: has no objects" in detrepro.refusal("compare", *arguments)
 

@@ -8,7 +8,8 @@ import pytest
 from detectors import detect, scenes
 
 from bench.scoring import comparison
-from bench.scoring.bootstrap import draw_resamples, image_variance, variance_by_class
+from bench.scoring.bootstrap import draw_resamples
+from bench.scoring.image_variance import image_variance
 from bench.scoring.matches import average_precisions
 from bench.scoring.standalone import pascal
 
@@ -35,7 +36,6 @@ def coverage(images, shares, protocol=PROTOCOL, trials=TRIALS):
         result = comparison.compare(protocol, *world(random, images, shares))
         for name, contrast, value in [
             ("overall", result.overall, true["all"].mean()),
-            ("cautious", result.cautious, true["all"].mean()),
             *(("size", each, true[size].mean()) for size, each in result.per_size.items()),
             *(("class", *x) for x in zip(result.per_class.values(), true["all"], strict=True)),
         ]:
@@ -54,13 +54,12 @@ def quick(monkeypatch):
 def test_with_common_classes_every_interval_covers_about_95_percent(quick):
     found = coverage(300, [0.2] * 4)
     assert found == pytest.approx(dict.fromkeys(found, 0.95), abs=0.03)
-    assert len(found) == 4
+    assert len(found) == 3
 
 
-def test_with_rare_classes_only_the_overall_interval_is_too_narrow(quick):
+def test_with_rare_classes_every_interval_still_does(quick):
     found = coverage(200, [0.015, 0.025, 0.05, 0.1, 0.15, 0.3])
-    assert found.pop("overall") < 0.9  # which is why `compare` warns, and gives the cautious one
-    assert found == pytest.approx(dict.fromkeys(["cautious", "size", "class"], 0.95), abs=0.03)
+    assert found == pytest.approx(dict.fromkeys(["overall", "size", "class"], 0.95), abs=0.03)
 
 
 def test_the_variance_of_a_mean_is_students():
@@ -68,5 +67,7 @@ def test_the_variance_of_a_mean_is_students():
     weights = draw_resamples(list("abcdefgh"), 50_000).weights.astype(float)
     replicates = values @ weights / weights.sum(axis=0)
     variance, freedom = image_variance(replicates, 8)
-    assert (variance, freedom) == (pytest.approx(values.var(ddof=1) / 8, rel=0.03), 7)
-    assert variance_by_class(replicates, np.array([8])) == pytest.approx((variance, freedom))
+    assert (variance, freedom) == (
+        pytest.approx(values.var(ddof=1) / 8, rel=0.03),
+        pytest.approx(7),
+    )

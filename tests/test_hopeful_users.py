@@ -115,6 +115,19 @@ def test_other_labels_are_not_the_papers_test(paper, split, change, reason):
     assert_both(paper, "not comparable", reason)
 
 
+def test_a_coco_figure_needs_its_witness(paper):
+    def verdict():
+        write_report(paper)
+        cells = read_table(paper, "cells")
+        return next(r for r in cells if (r["experiment"], r["metric"]) == ("fcos-coco", "map"))
+
+    store_runs(paper, "fcos-coco", [37.3, 37.4, 37.5])
+    assert verdict()["verdict"] == "reproduced"
+    rewrite(Scores, paper.layout.run("fcos-coco", 1).scores, witness=None)
+    assert verdict()["verdict"] == "not comparable"
+    assert "pycocotools has not confirmed" in verdict()["reason"]
+
+
 def scenes(count=200):
     random = np.random.default_rng(0)
     return [

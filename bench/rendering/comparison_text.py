@@ -20,7 +20,6 @@ ABOUT_ERRORS = (
 TOO_FEW = "too few images"
 
 Table = list[list[str]]  # the heading first
-_NOTABLY_WIDER = 1.1  # an interval that should be so much wider covers under 93%
 _WIDTH = 100
 
 
@@ -28,13 +27,10 @@ def headline(result: Comparison) -> str:
     overall, better = result.overall, result.overall.better
     figures = f"B minus A is {signed(overall.difference, decimals=2)} points"
     if overall.low is None:
-        return f"One image cannot tell A from B: {figures}."
-    if not better:
-        finding = "These images do not tell A from B"
-    elif _is_too_narrow(result) and result.cautious.better != better:
-        finding = f"{better} scores higher, but too few images show it"
-    else:
-        finding = f"{better} scores higher on these images"
+        return f"So few images cannot tell A from B: {figures}."
+    finding = (
+        f"{better} scores higher on these images" if better else "These images do not tell A from B"
+    )
     return f"{finding}: {figures} ({LEVEL} interval {_interval(overall)})."
 
 
@@ -49,16 +45,6 @@ def warnings(result: Comparison) -> list[str]:
                 f"missed, and stand for {omitted.points:.2f} points. If {side.upper()} was not run "
                 "on them, this is not a fair comparison."
             )
-    if result.overall.low is not None and _is_too_narrow(result):
-        wider = result.cautious
-        found.append(
-            "The overall interval is too narrow, since some classes lie in few images. "
-            + (
-                "They are too few to say by how much."
-                if wider.low is None
-                else f"Allowing for that, it is {_interval(wider)}."
-            )
-        )
     return found
 
 
@@ -106,14 +92,6 @@ def as_text(result: Comparison, paths: Mapping[str, Path], cautions: Sequence[st
             wrapped(ABOUT_ERRORS),
         ]
     )
-
-
-def _is_too_narrow(result: Comparison) -> bool:
-    usual, wider = (
-        None if each.high is None else each.high - each.difference
-        for each in (result.overall, result.cautious)
-    )
-    return usual is None or wider is None or wider > _NOTABLY_WIDER * usual
 
 
 def _sides(a: float, b: float) -> list[str]:

@@ -5,11 +5,20 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from jinja2 import Environment
 
 from bench.errors import DetreproError
 from bench.files import PROJECT, read_text, write_text
-from bench.rendering import axes, charts, findings, printed_tables, provenance, tables, words
+from bench.rendering import (
+    axes,
+    charts,
+    findings,
+    printed_tables,
+    provenance,
+    tables,
+    templates,
+    words,
+)
 from bench.rendering.exports import exports
 from bench.spec.layout import STUDY_SCALE, Layout
 from bench.spec.study import Study
@@ -65,13 +74,7 @@ def _reference_report() -> str | None:
 
 
 def _environment() -> Environment:
-    environment = Environment(
-        loader=FileSystemLoader(PROJECT / "report" / "templates"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
+    environment = templates.environment()
     for module in (axes, charts, findings, printed_tables, provenance, tables, words):
         environment.globals[module.__name__.rpartition(".")[2]] = module
     environment.filters["base64"] = lambda text: base64.b64encode(text.encode()).decode()

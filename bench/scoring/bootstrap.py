@@ -64,24 +64,10 @@ def resampled_ap(
     return by_class
 
 
-def image_variance(differences: Floats, images: int) -> tuple[float, int]:
-    """The variance over `images` of a difference, from its paired replicates, and its freedom."""
-    freedom = max(images - 1, 1)
-    unbiased = (images + 1) / freedom  # the Bayesian bootstrap's variance is that much low
-    return unbiased * float(np.var(differences, ddof=1)), freedom
-
-
-def variance_by_class(differences: Floats, images: Ints) -> tuple[float, float]:
-    """The same for a mean over classes whose objects lie in so many `images` each.
-
-    A class in n images adds a variance in proportion to 1 / n, of which the bootstrap sees
-    (n - 1) / (n + 1): nothing, if n is 1. The freedom is Welch and Satterthwaite's.
-    """
-    seen = (images - 1) / (images + 1) / images
-    if not seen.any():
-        return np.inf, 0
-    freedom = seen.sum() ** 2 / np.sum(seen**2 / np.maximum(images - 1, 1))
-    return float(np.sum(1 / images) / seen.sum() * np.var(differences, ddof=1)), float(freedom)
+def units_by_class(matching: Matching, resamples: Resamples) -> dict[int, int]:
+    """In how many images, or scenes, each class has something to find."""
+    labels, units = matching.sought.label, resamples.unit[matching.sought.image]
+    return {label: len(np.unique(units[labels == label])) for label in np.unique(labels).tolist()}
 
 
 @njit(cache=True, nogil=True)

@@ -10,16 +10,11 @@ from scipy.special import stdtrit
 
 from bench.data.split import Split
 from bench.geometry.boxes import Floats
-from bench.scoring.bootstrap import (
-    Resamples,
-    draw_resamples,
-    image_variance,
-    resampled_ap,
-    variance_by_class,
-)
+from bench.scoring.bootstrap import Resamples, draw_resamples, resampled_ap, units_by_class
 from bench.scoring.coverage import omissions
 from bench.scoring.detections import Detections
 from bench.scoring.error_kinds import error_costs
+from bench.scoring.image_variance import image_variance
 from bench.scoring.matches import Matching, average_precisions, percent
 from bench.scoring.standalone import Protocol
 from bench.store.records import Omissions
@@ -51,8 +46,7 @@ class Contrast:
 class Comparison:
     protocol: str
     images: int
-    overall: Contrast  # with the interval that a study gives
-    cautious: Contrast  # the same, with an interval that allows for rare classes
+    overall: Contrast
     per_class: dict[str, Contrast | None]  # None where there is nothing to find
     per_size: dict[str, Contrast | None]
     errors: dict[str, dict[str, float]]  # this and the next two are by side: "a" and "b"
@@ -65,7 +59,6 @@ class Comparison:
 
         return {
             **asdict(self.overall),
-            "cautious": {"low": self.cautious.low, "high": self.cautious.high},
             "protocol": self.protocol,
             "per_class": plain(self.per_class),
             "per_size": plain(self.per_size),
@@ -80,6 +73,7 @@ class _Scored(NamedTuple):
     matching: Matching
     ap: Floats  # (classes, T)
     replicates: dict[int, Floats]  # by class
+    images: dict[int, int]  # that hold each class
 
 
 def compare(protocol: Protocol, truth: Split, a: Detections, b: Detections) -> Comparison | None:
@@ -94,8 +88,7 @@ def compare(protocol: Protocol, truth: Split, a: Detections, b: Detections) -> C
     return Comparison(
         protocol.title,
         len(truth.images),
-        overall=_contrast(*whole, labels, resampled=len(truth.images)),
-        cautious=_contrast(*whole, labels),
+        overall=_contrast(*whole, labels, min_images=2),
         per_class={
             name: _contrast(*whole, [label]) if label in whole[0].replicates else None
             for label, name in enumerate(truth.classes)
@@ -117,23 +110,25 @@ def _score(
 ) -> dict[str, _Scored]:
     levels = protocol.levels
     return {
-        size: _Scored(each, average_precisions(each, levels), resampled_ap(each, resamples, levels))
+        size: _Scored(
+            each,
+            average_precisions(each, levels),
+            resampled_ap(each, resamples, levels),
+            units_by_class(each, resamples),
+        )
         for size, each in protocol.match_by_size(truth, detections).items()
     }
 
 
-def _contrast(a: _Scored, b: _Scored, labels: list[int], resampled: int | None = None) -> Contrast:
-    """Of the mean over `labels`. Without `resampled`, each class counts its own images."""
+def _contrast(a: _Scored, b: _Scored, labels: list[int], min_images: int = MIN_IMAGES) -> Contrast:
+    """Of the mean over `labels`."""
     sought = a.matching.sought
     images = len(np.unique(sought.image[np.isin(sought.label, labels)]))
     before, after = (percent(side.ap[labels]) or 0.0 for side in (a, b))
     difference = after - before
     paired = np.mean([b.replicates[label] - a.replicates[label] for label in labels], axis=0)
-    counts = np.array([len(np.unique(sought.image[sought.label == label])) for label in labels])
-    variance, freedom = (
-        image_variance(paired, resampled) if resampled else variance_by_class(paired, counts)
-    )
-    if images < (2 if resampled else MIN_IMAGES) or not freedom:
+    variance, freedom = image_variance(paired, [a.images[label] for label in labels])
+    if images < min_images or not freedom:
         return Contrast(before, after, difference, None, None, images)
     reach = float(stdtrit(freedom, (1 + CONFIDENCE) / 2)) * math.sqrt(variance)
     return Contrast(before, after, difference, difference - reach, difference + reach, images)

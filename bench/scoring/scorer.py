@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from bench.data.split import Split
 from bench.geometry.boxes import Floats
-from bench.scoring.bootstrap import Resamples, resampled_map
+from bench.scoring.bootstrap import Resamples, resampled_map, units_by_class
 from bench.scoring.detections import Detections, Numbers
 from bench.scoring.matches import ELEVEN_POINTS, Matching, average_precisions, by_name, percent
 from bench.spec.dataset import DatasetSpec
@@ -60,6 +60,7 @@ def accuracy(
         per_class=by_name(truth.classes, ap),
         replicates=rounded(resampled_map(matching, resamples, levels)) if sought else [],
         resamples_digest=resamples.digest,
+        images_by_class=list(units_by_class(matching, resamples).values()),
     )
 
 

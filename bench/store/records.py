@@ -174,6 +174,7 @@ class Accuracy(Spec):
     per_class: dict[str, float | None]  # None for a class with nothing to find
     replicates: list[float]  # the mAP under each resampling of the images
     resamples_digest: str  # runs that agree in this can be compared replicate by replicate
+    images_by_class: list[int] | None = None  # of those with something to find; not in format 1
 
     def value(self, metric: str) -> float | None:
         if metric.startswith("ap:"):

@@ -5,10 +5,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import combinations, product
 from statistics import fmean
 
+from bench.spec.formats import COCO
 from bench.spec.metrics import kind_of, metric_named
 from bench.spec.paper import Paper, Reading
 from bench.spec.study import Study
-from bench.store.results import Results
+from bench.store.results import Measured, Results
 from bench.verdicts.intervals import Difference, Sample
 from bench.verdicts.seeds import account
 
@@ -66,6 +67,8 @@ def why_incomparable(results: Results, *names: str) -> str:
             return f"Measured {difference}."
         if other_boxes(results, name):
             return f"{name} predicts horizontal boxes, and is scored against horizontal labels."
+        if _lacks_witness(results[name]):
+            return f"pycocotools has not confirmed every run of {name}; score them again."
         for omission in _omissions(results, name):
             return omission
     for first, second in combinations(names, 2):
@@ -73,6 +76,10 @@ def why_incomparable(results: Results, *names: str) -> str:
         if any(one.official.repeats(other.official) for one, other in pairs):
             return f"A run of {first} has the same detections as one of {second}."
     return ""
+
+
+def _lacks_witness(measured: Measured) -> bool:
+    return any(s.data.settings.benchmark == COCO and not s.witness for s in measured.scores)
 
 
 def _omissions(results: Results, name: str) -> Iterator[str]:
@@ -118,7 +125,7 @@ def map_difference(
         for member, group in zip((name, baseline), groups, strict=True)
     )
     rows = dict.fromkeys([name, baseline, *(member for pair in table for member in pair)])
-    images = results[name].scores[0].data.val.images
+    images = groups[0][0].images_by_class or results[name].scores[0].data.val.images
     return Difference(first, second, images, len(table), _paired(results, [*rows], protocol))
 
 

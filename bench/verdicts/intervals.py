@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from scipy.special import chdtrc, stdtrit
 
 from bench.geometry.boxes import Floats
+from bench.scoring.image_variance import image_variance
 
 FALSE_ALARMS = 0.05
 MIN_SEEDS = 3
@@ -91,7 +92,7 @@ class Difference:
 
     experiment: Sample
     baseline: Sample
-    images: int  # how many were resampled
+    images: Sequence[int] | int  # how many hold each class, or how many there are
     comparisons: int = 1
     # (rows, seeds): these two, then others of their table, if one seed means the same in all.
     paired: Sequence[Sequence[float]] | None = None
@@ -156,9 +157,9 @@ class Difference:
     @cached_property
     def _image_variance(self) -> Variance:
         first, second = (np.asarray(each.replicates).mean(axis=0) for each in self._samples)
-        freedom = max(self.images - 1, 1)
-        unbiased = (self.images + 1) / freedom  # the Bayesian bootstrap's variance is that much low
-        return Variance(unbiased * float(np.var(first - second, ddof=1)), freedom)
+        # Where no class is in two images, nothing is known. Two give the widest finite interval.
+        images = self.images if np.max(self.images) > 1 else 2
+        return Variance(*image_variance(first - second, images))
 
     def _seed_reach(self, seeds: int | None = None) -> float:
         spread, false_alarms = self._seed_variance(seeds)
