@@ -10,7 +10,7 @@ from statistics import fmean
 import torch
 import yaml
 
-from bench.cost.latency import time_experiment
+from bench.cost.latency import time_experiments
 from bench.engine.cards import visible_cards
 from bench.engine.devices import make_current
 from bench.engine.estimate import seconds_a_step
@@ -89,8 +89,9 @@ def latency(device: str) -> Iterator[str]:
     study, chosen = load_study("demo"), _opened(device)
     printed = {row.experiment for p in study.papers.values() for t in p.tables for row in t.rows}
     rows = [name for name in study.experiments if name in printed and is_timed(study, name)]
-    for name in rows if device == "cuda" else ("dlmfcos", "retinanet-coco"):
-        timing = time_experiment(study.paper_size, name, chosen, study.scale.cpu_timing)
+    rows = rows if device == "cuda" else ["dlmfcos", "retinanet-coco"]
+    timings = time_experiments(study.paper_size, rows, chosen, study.scale.cpu_timing, graphs=True)
+    for name, timing in timings.items():
         if gpu := re.sub(r"\W+", "-", timing.machine.gpu or "").strip("-").lower():
             timing.write(REFERENCE_LATENCY / gpu / f"{name}.json")
         yield f"{name}: {timing.with_nms.fps:.3g} FPS on {timing.machine.name}"

@@ -62,6 +62,13 @@ def scale(tiny_scale, detrepro):
     return with_changes
 
 
+@pytest.fixture(autouse=True)
+def _without_committed_timings(request, monkeypatch, tmp_path):
+    """They would join every report, whose other figures a test has chosen."""
+    if request.module.__name__ != "test_reference":
+        monkeypatch.setattr("bench.store.costs.REFERENCE_LATENCY", tmp_path / "no-timings")
+
+
 @pytest.fixture
 def empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

@@ -127,12 +127,17 @@ def store_counts(study, name, millions, gmac, gmac_elsewhere=1, alternatives=Non
         ).write(study.layout.alternative_counts(paper, name))
 
 
-def store_latency(study, name, fps, gpu, params=1, path=None):
-    median = 1000 / fps
-    quartiles = records.Quartiles(q1_ms=0.99 * median, median_ms=median, q3_ms=1.01 * median)
+def store_latency(study, name, fps, gpu, params=1, path=None, graph=1, **facts):
+    """`graph` is how many times as fast it runs as a CUDA graph; None if it was not tried."""
+
+    def around(ms):
+        return records.Quartiles(q1_ms=0.99 * ms, median_ms=ms, q3_ms=1.01 * ms)
+
+    quartiles = around(1000 / fps)
     records.Latency(
         input=(1, 1), params=params, precision="float32", warmup=1, passes=3, machine=machine(gpu),
         load={"objects": 50, "candidates": 1000}, network=quartiles, with_nms=quartiles,
+        graph=around(1000 / fps / graph) if gpu and graph else None, **facts,
         settings_digest=model_digest(study.paper_size, name),
         code_digest=code_digest(code.TIMING, study.paper_size.experiment(name).model),
     ).write(path or study.layout.latency(name))  # fmt: skip

@@ -94,8 +94,10 @@ def test_the_interval_is_a_studys_over_images():
     a, b = (pascal_protocols(truth, match_pascal(truth, x), resamples)["11-point"] for x in sides)
     samples = (Sample([each.value("map")], [each.replicates]) for each in (b, a))
     overall = compare(pascal(), truth, *sides).overall
-    expected = Difference(*samples, len(truth.images)).over_images
-    assert (overall.low, overall.high) == pytest.approx(expected, abs=1e-3)  # a run's are rounded
+    expected = Difference(*samples, a.images_by_class).over_images
+    assert (overall.low, overall.high) == pytest.approx(
+        tuple(expected), abs=1e-3
+    )  # a run's are rounded
 
 
 def test_sizes_are_cocos_where_no_two_objects_compete():

@@ -1,5 +1,6 @@
+from contextlib import nullcontext
 from dataclasses import replace
-from itertools import count
+from itertools import chain, count, repeat
 from types import SimpleNamespace
 
 import pytest
@@ -10,7 +11,7 @@ from torch.utils.flop_counter import FlopCounterMode
 
 from bench.cost import latency
 from bench.cost.counts import count_operations, count_parameters
-from bench.cost.latency import time_experiment
+from bench.cost.latency import Pass, disturbance, in_turns, time_experiments
 from bench.models.build import build_detector
 from bench.spec.scale import Timing
 
@@ -88,12 +89,8 @@ def test_timing_gives_nms_real_work(demo, name):
     experiment = demo.experiment(name)
     larger = experiment.input.model_copy(update={"size": (256, 256)})
     experiments = {name: experiment.model_copy(update={"input": larger})}
-    record = time_experiment(
-        replace(demo, experiments=experiments),
-        name,
-        torch.device("cpu"),
-        Timing(warmup=1, passes=3),
-    )
+    catalogue, timing = replace(demo, experiments=experiments), Timing(warmup=1, passes=3)
+    record = time_experiments(catalogue, [name], torch.device("cpu"), timing)[name]
     assert record.load["candidates"] == 1000
     assert 40 <= record.load["detections"] <= 100  # about one for each of the 50 objects
     network, whole = record.network, record.with_nms
@@ -108,11 +105,44 @@ def test_a_gpu_is_waited_for_before_every_look_at_the_clock(demo, monkeypatch):
         type = "cuda"
 
     events, ticks = [], count()
+    clock = SimpleNamespace(
+        perf_counter=lambda: events.append("look") or next(ticks),
+        thread_time=count(step=9).__next__,
+    )
+    graph = SimpleNamespace(replay=lambda: events.append("replay"))
     monkeypatch.setattr(torch.cuda, "synchronize", lambda _: events.append("wait"))
-    clock = SimpleNamespace(perf_counter=lambda: events.append("look") or next(ticks))
+    monkeypatch.setattr(torch.cuda, "CUDAGraph", lambda: graph)
+    monkeypatch.setattr(torch.cuda, "graph", nullcontext)
     monkeypatch.setattr(latency, "time", clock)
     monkeypatch.setattr(latency, "describe_machine", lambda _: machine("Card"))
     monkeypatch.setattr(latency, "GPU_TIMING", Timing(warmup=2, passes=3))
-    record = time_experiment(demo, "fcos", Gpu("cpu"), Timing(warmup=1, passes=1))
-    assert events == ["wait", "look"] * 3 * 5
-    assert (record.warmup, record.passes) == (2, 3)
+    timing = Timing(warmup=1, passes=1)
+    (record,) = time_experiments(demo, ["fcos"], Gpu("cpu"), timing, graphs=True).values()
+    assert events == ["wait", "look"] * 3 * 5 + ["wait", "look", "replay", "wait", "look"] * 5
+    assert (record.warmup, record.passes, record.caveats) == (2, 3, [])
+    assert (record.with_nms.median_ms, record.graph.median_ms) == (2000, 1000)
+
+
+QUIET, STARVED = Pass(1, 1, 1), Pass(2, 2, 1)
+
+
+def test_models_are_timed_in_turn_and_a_disturbed_one_again():
+    order = []
+
+    def model(name, passes):
+        return lambda: order.append(name) or next(passes)
+
+    models = {
+        "a": model("a", repeat(QUIET)),
+        "b": model("b", chain([QUIET, STARVED, STARVED], repeat(QUIET))),
+        "c": model("c", repeat(STARVED)),
+    }
+    found = in_turns(models, Timing(warmup=1, passes=2))
+    assert "".join(order) == "abc" + "abcabc" + "bcbc" + "cc"
+    assert [bool(disturbance(each)) for each in found.values()] == [False, False, True]
+
+
+def test_a_timing_is_disturbed_if_it_lacked_its_core_or_its_passes_scatter():
+    assert disturbance([QUIET] * 9 + [STARVED]) == ""
+    assert "only 50% of the time" in disturbance([STARVED] * 3)
+    assert "2.0 times as long" in disturbance([QUIET, Pass(2, 2, 2)] * 4)

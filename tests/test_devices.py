@@ -9,6 +9,7 @@ from helpers import H100, fake_cards
 
 from bench.engine import cards, devices, machine
 from bench.engine.devices import leased
+from bench.engine.execution import Execution
 from bench.errors import DetreproError
 from bench.spec.request import Hardware
 
@@ -158,3 +159,26 @@ def test_loaders_follow_the_cores_granted(demo, monkeypatch, threads, affinity, 
     monkeypatch.setattr(torch, "get_num_threads", lambda: threads)
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: set(range(affinity)))
     assert machine.plan_execution(demo.scale, Hardware(), torch.device("cuda")).workers == workers
+
+
+@pytest.mark.parametrize(
+    ("name", "device", "images", "asked", "has_compiler", "compiled"),
+    [
+        ("fcos", "cuda", 800_000, None, True, True),
+        ("fcos", "cuda", 800_000, None, False, False),
+        ("fcos", "cuda", 800_000, False, True, False),
+        ("fcos", "cuda", 100_000, None, True, False),
+        ("fcos", "cpu", 800_000, None, True, False),
+        ("fcos", "cpu", 100, True, True, True),
+        ("yolov5s", "cuda", 800_000, None, True, False),
+    ],
+)
+def test_a_run_is_compiled_where_that_is_known_to_pay(
+    paper, monkeypatch, name, device, images, asked, has_compiler, compiled
+):
+    monkeypatch.setattr("bench.engine.execution.find_spec", lambda _: "Triton")
+    monkeypatch.setattr("bench.engine.execution.Path.exists", lambda _: True)
+    monkeypatch.setattr("shutil.which", lambda _: has_compiler)
+    monkeypatch.setattr(torch.cuda, "get_device_capability", lambda _: (9, 0))
+    how = Execution(torch.device(device), compiled=asked)
+    assert how.for_run(paper.experiment(name).model, images).compiled is compiled

@@ -311,9 +311,8 @@ def test_cached_features_are_the_backbones_and_serve_every_run(detrepro, scale):
         shutil.rmtree(LAYOUT.runs, ignore_errors=True)
         detrepro("train", "fcos", option, "--device=cpu")
         digests.append(Training.read(LAYOUT.run("fcos", 0).training).weights_digest)
-        assert (
-            len(list(LAYOUT.dataset("voc").features.glob("*/*"))) == 3 * 2 + 4
-        )  # and the four scored
+        stored = list(LAYOUT.dataset("voc").features.glob("*/*"))
+        assert len(stored) == 3 * 2 + 2  # and the watched and the scored batch
     assert digests[0] == digests[1]
 
     spec = BackboneSpec(name="resnet18", pretrained=False, batch_norm="frozen", frozen_stages=5)

@@ -291,6 +291,25 @@ def test_speed_is_compared_only_as_a_ratio_on_one_gpu(paper, gpu, of_cell, of_cl
     assert (found["verdict"], found["measured"]) == (of_claim, ratio)
 
 
+@pytest.mark.parametrize(
+    ("facts", "reason"),
+    [
+        ({"graph": None}, "eager only"),
+        ({"graph": 0.7}, "so the host decides"),
+        ({"disturbance": "it had its core for only 40% of the time"}, "only 40%"),
+        ({"sitting": "another"}, "not timed in turn"),
+    ],
+)
+def test_a_speed_in_doubt_is_shown_and_gets_no_verdict(paper, facts, reason):
+    store_latency(paper, "fcos", 100, "Card")
+    store_latency(paper, "dlmfcos", 125, "Card", **facts)
+    found = claim(paper, "voc-fps")
+    assert (found["verdict"], found["measured"]) == ("inconclusive", "25.0")
+    assert reason in found["reason"]
+    is_marked = "disturbed" in cell(paper, "dlmfcos", 3, "dlmfcos", "fps")["basis"]
+    assert is_marked == ("disturbance" in facts)
+
+
 def test_speeds_from_two_devices_are_never_divided(paper):
     store_latency(paper, "fcos", 100, "One")
     store_latency(paper, "dlmfcos", 125, "Another")

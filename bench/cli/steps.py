@@ -27,7 +27,7 @@ from bench.errors import DetreproError
 Dataset = Annotated[str, Argument(help="dota, dota2, voc, coco, or one of your own.")]
 Gpus = Annotated[int, Option(min=1, help="For this one run; on a CPU, as many processes.")]
 MicroBatch = Annotated[int | None, Option(min=1, help="The most images in one forward pass.")]
-Compile = Annotated[bool, Option("--compile", help="Use torch.compile.")]
+Compile = Annotated[bool | None, Option(help="torch.compile; by default where it is known to pay.")]
 Loaders = Annotated[int | None, Option(min=0, help="Loader processes; by default as suits.")]
 
 
@@ -104,7 +104,7 @@ def train(
     device: Device = "auto",
     gpus: Gpus = 1,
     micro_batch: MicroBatch = None,
-    compile: Compile = False,
+    compile: Compile = None,
     workers: Loaders = None,
     stale: Annotated[str, Option(help="If other code trained it: stop, retrain or keep.")] = "stop",
     stop_early: Annotated[bool, Option(help="If the loss diverges or does not fall.")] = True,
@@ -190,24 +190,35 @@ def time(
     papers: Papers = "",
     device: Device = "auto",
     again: Annotated[bool, Option("--again", help="Replace timings that still hold.")] = False,
+    cuda_graphs: Annotated[bool, Option("--cuda-graphs", help="Time them as graphs too.")] = False,
 ) -> None:
     """Store the latency of paper-size models. Run nothing else on the device meanwhile."""
-    from bench.cost.latency import time_experiment
+    from bench.cost.latency import time_experiments
     from bench.engine.devices import leased, make_current
     from bench.engine.job import wanted_device
-    from bench.store.costs import is_timed, needs_timing
+    from bench.store.costs import is_timed, needs_timing, with_rivals
 
     request = request_for(scale=scale, papers=papers, device=device, only=",".join(names or []))
     study = request.study
+    for name in request.models:
+        if name in (names or []) and not is_timed(study, name):
+            print(f"{name}: is only counted, so it has no FPS")
     with leased(wanted_device(study, request.config.device)) as (chosen,):
-        for name in study.select_models(names or []):
-            if not is_timed(study, name):
-                if name in (names or []):
-                    print(f"{name}: is only counted, so it has no FPS")
-            elif again or needs_timing(study, name, on_gpu=make_current(chosen).type == "cuda"):
-                latency = time_experiment(study.paper_size, name, chosen, study.scale.cpu_timing)
-                latency.write(path := study.layout.latency(name))
-                print(f"{path}: {latency.with_nms.fps:.3g} FPS on {latency.machine.name}")
+        on_gpu = make_current(chosen).type == "cuda"
+        due = [
+            name
+            for name in request.models
+            if is_timed(study, name)
+            and (again or needs_timing(study, name, on_gpu=on_gpu, graphs=cuda_graphs))
+        ]
+        due = with_rivals(study, due) if on_gpu else due
+        timings = time_experiments(
+            study.paper_size, due, chosen, study.scale.cpu_timing, graphs=cuda_graphs
+        )
+    for name, latency in timings.items():
+        latency.write(path := study.layout.latency(name))
+        doubt = latency.disturbance and f", disturbed: {latency.disturbance}"
+        print(f"{path}: {latency.with_nms.fps:.3g} FPS on {latency.machine.name}{doubt}")
 
 
 COMMANDS = (download, weights, prepare, train, evaluate, draw, count, time)

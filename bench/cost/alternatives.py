@@ -23,9 +23,15 @@ _by_parts = PartCounter()  # rows share most of their parts
 def count_alternatives(study: Study, paper: str, name: str, ours: Counts) -> AlternativeCounts:
     count = _counter(study.paper_size.experiment(name).model, ours)
     sizes = counted_sizes(study, paper, name)
-    counted = [
+    first, *others = combinations(study, paper, name)
+    # fvcore takes seconds a size, so what it has counted of our own reading is not counted again.
+    known = {size: macs for size in sizes if (macs := ours.macs_for(size))}
+    if missing := [size for size in sizes if size and size not in known]:
+        known |= zip(missing, count(first.model, ours.classes, missing)[1], strict=True)
+    counted = [(ours.params, [known[size] for size in sizes])]
+    counted += [
         count(each.model, ours.classes, [size or each.input.canvas for size in sizes])
-        for each in combinations(study, paper, name)
+        for each in others
     ]
     return AlternativeCounts(
         params=[params for params, _ in counted],

@@ -18,6 +18,7 @@ with warnings.catch_warnings(action="ignore", category=FutureWarning):  # about 
 
 # fvcore also estimates normalisation and resampling, which no published count includes.
 _COUNTED_OPERATORS = {"conv", "linear", "addmm", "matmul", "bmm", "einsum"}
+_RESHAPING = {"repeat", "unflatten"}  # which fvcore lists as if they computed something
 
 
 class Operations(NamedTuple):
@@ -31,7 +32,7 @@ def count_operations(model: nn.Module, size: tuple[int, int]) -> Operations:
     analysis.unsupported_ops_warnings(False).uncalled_modules_warnings(False)
     with torch.no_grad(), warnings.catch_warnings(action="ignore"):  # torchvision's, when traced
         counted = analysis.by_module_and_operator()
-    unsupported = {name.rpartition("::")[2] for name in analysis.unsupported_ops()}
+    unsupported = {name.rpartition("::")[2] for name in analysis.unsupported_ops()} - _RESHAPING
     macs = {
         module: sum(int(counted[name][operator]) for operator in _COUNTED_OPERATORS)
         for name, module in model.named_modules()

@@ -1,8 +1,10 @@
-"""Timing a detector on one image."""
+"""Timing detectors on one image, in turn, and noticing when something else was running."""
 
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+from uuid import uuid4
 
 import numpy as np
 import torch
@@ -21,56 +23,130 @@ from bench.store.records import Latency, Quartiles
 GPU_TIMING = Timing(warmup=50, passes=200)
 LOAD_OBJECTS, LOAD_BOXES_EACH = 50, 20
 _LOAD_BOXES = LOAD_OBJECTS * LOAD_BOXES_EACH
+_TURNS, _ATTEMPTS = 10, 3
+_LEAST_BUSY = 0.9  # of the wall time. Waiting for a GPU spins, and so counts as busy.
+_MOST_SPREAD = 1.25  # the slower quartile over the faster
+
+
+class Pass(NamedTuple):
+    """In seconds."""
+
+    network: float
+    whole: float
+    busy: float  # of this thread
+
+
+class _Timed:
+    """One model, with an image on the device and what NMS is to be given."""
+
+    def __init__(self, catalogue: Catalogue, name: str, device: torch.device) -> None:
+        self.experiment, self.classes = catalogue.experiment(name), catalogue.class_count(name)
+        self.device, (height, width) = device, self.experiment.input.canvas
+        torch.manual_seed(0)
+        self.model = on_device(build_detector(self.experiment.model, self.classes), device).eval()
+        image = torch.randint(256, (1, height, width, 3), dtype=torch.uint8, device=device)
+        self.image = image.permute(0, 3, 1, 2)
+        self.load: Candidates | None = None
+        self.detections = 0
+
+    def now(self) -> float:
+        if self.device.type == "cuda":
+            torch.cuda.synchronize(self.device)
+        return time.perf_counter()
+
+    def eager(self) -> Pass:
+        model, start, busy = self.model, self.now(), time.thread_time()
+        maps = model(self.image)
+        network = self.now() - start
+        decoded = model.decode(maps).scores.numel() if isinstance(model, DenseDetector) else 0
+        if self.load is None:  # during warm-up
+            height, width = self.experiment.input.canvas
+            boxes = realistic_load(decoded, self.classes, (width, height), oriented=model.oriented)
+            self.load = Candidates(*(column.to(self.device) for column in boxes))
+        self.detections = len(model.select(self.load, self.experiment.inference).scores)
+        return Pass(network, self.now() - start, time.thread_time() - busy)
+
+    def as_graph(self) -> Callable[[], Pass]:
+        """The network alone. Its eager passes have already chosen cuDNN's kernels."""
+        with torch.cuda.graph(graph := torch.cuda.CUDAGraph()):
+            self.model(self.image)
+
+        def replay() -> Pass:
+            start, busy = self.now(), time.thread_time()
+            graph.replay()
+            seconds = self.now() - start
+            return Pass(seconds, seconds, time.thread_time() - busy)
+
+        return replay
 
 
 @torch.inference_mode()
-def time_experiment(
-    catalogue: Catalogue, name: str, device: torch.device, cpu_timing: Timing
-) -> Latency:
-    """Batch 1 in float32, from an image on the device: the network alone, and with NMS."""
-    experiment, classes = catalogue.experiment(name), catalogue.class_count(name)
-    on_gpu = device.type == "cuda"
+def time_experiments(
+    catalogue: Catalogue,
+    names: Sequence[str],
+    device: torch.device,
+    cpu_timing: Timing,
+    *,
+    graphs: bool = False,
+) -> dict[str, Latency]:
+    """Batch 1 in float32: the network alone, with NMS, and with `graphs` as a CUDA graph."""
+    on_gpu, sitting = device.type == "cuda", uuid4().hex[:12]
     timing = GPU_TIMING if on_gpu else cpu_timing
-    torch.manual_seed(0)
-    model = on_device(build_detector(experiment.model, classes), device).eval()
-    height, width = experiment.input.canvas
-    image = torch.randint(256, (1, height, width, 3), dtype=torch.uint8, device=device)
-    image = image.permute(0, 3, 1, 2)
+    models = {name: _Timed(catalogue, name, device) for name in names}
+    eager = in_turns({name: each.eager for name, each in models.items()}, timing)
+    # The other detectors' shapes depend on their boxes, which a graph cannot hold.
+    dense = [name for name in names if isinstance(models[name].model, DenseDetector)]
+    replayed = in_turns({n: models[n].as_graph() for n in dense if graphs and on_gpu}, timing)
+    load, machine = {"objects": LOAD_OBJECTS, "candidates": _LOAD_BOXES}, describe_machine(device)
+    return {
+        name: Latency(
+            input=each.experiment.input.canvas,
+            params=count_parameters(each.model),
+            precision="float32" + ", with PyTorch's default of TF32 convolutions" * on_gpu,
+            warmup=timing.warmup,
+            passes=timing.passes,
+            load={**load, "detections": each.detections},
+            network=_quartiles([one.network for one in eager[name]]),
+            with_nms=_quartiles([one.whole for one in eager[name]]),
+            graph=_quartiles([one.whole for one in replayed[name]]) if name in replayed else None,
+            disturbance=disturbance(eager[name]) or disturbance(replayed.get(name, eager[name])),
+            sitting=sitting,
+            machine=machine,
+            settings_digest=model_digest(catalogue, name),
+            code_digest=code_digest(TIMING, each.experiment.model),
+        )
+        for name, each in models.items()
+    }
 
-    def now() -> float:
-        if on_gpu:
-            torch.cuda.synchronize(device)
-        return time.perf_counter()
 
-    load: Candidates | None = None
-    network, whole = [], []
-    for _ in range(timing.warmup + timing.passes):
-        start = now()
-        maps = model(image)
-        network.append(now() - start)
-        decoded = model.decode(maps).scores.numel() if isinstance(model, DenseDetector) else 0
-        if load is None:  # during warm-up
-            boxes = realistic_load(decoded, classes, (width, height), oriented=model.oriented)
-            load = Candidates(*(column.to(device) for column in boxes))
-        detections = model.select(load, experiment.inference)
-        whole.append(now() - start)
-    return Latency(
-        input=(height, width),
-        params=count_parameters(model),
-        precision="float32" + ", with PyTorch's default of TF32 convolutions" * on_gpu,
-        warmup=timing.warmup,
-        passes=timing.passes,
-        load={
-            "objects": LOAD_OBJECTS,
-            "candidates": _LOAD_BOXES,
-            "detections": len(detections.scores),
-        },
-        network=_quartiles(network[timing.warmup :]),
-        with_nms=_quartiles(whole[timing.warmup :]),
-        machine=describe_machine(device),
-        settings_digest=model_digest(catalogue, name),
-        code_digest=code_digest(TIMING, experiment.model),
-    )
+def in_turns(models: dict[str, Callable[[], Pass]], timing: Timing) -> dict[str, list[Pass]]:
+    """A few passes of each and again, so that a drift falls on all alike. The disturbed repeat."""
+    for take in models.values():
+        for _ in range(timing.warmup):
+            take()
+    passes: dict[str, list[Pass]] = {}
+    waiting = list(models)
+    for _ in range(_ATTEMPTS):
+        passes |= {name: [] for name in waiting}
+        for count in _shares(timing.passes):
+            for name in waiting:
+                passes[name] += [models[name]() for _ in range(count)]
+        waiting = [name for name in waiting if disturbance(passes[name])]
+    return passes
+
+
+def disturbance(passes: Sequence[Pass]) -> str:
+    """The sign that something else was running; empty if there is none."""
+    whole = _quartiles([each.whole for each in passes])
+    if (busy := float(np.median([each.busy / each.whole for each in passes]))) < _LEAST_BUSY:
+        return f"it had its core for only {busy:.0%} of the time"
+    if (spread := whole.q3_ms / whole.q1_ms) > _MOST_SPREAD:
+        return f"its slower passes took {spread:.1f} times as long as its faster ones"
+    return ""
+
+
+def _shares(passes: int) -> Iterator[int]:
+    return (len(turn) for turn in np.array_split(range(passes), min(_TURNS, passes)))
 
 
 def realistic_load(

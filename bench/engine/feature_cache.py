@@ -38,21 +38,23 @@ def _cache(backbone: nn.Module, folder: Path, inputs: int) -> None:
             network.update(tensor.numpy().tobytes())
         return folder / network.hexdigest()[:16]
 
-    def features_of(image: Tensor) -> list[Tensor]:
-        """(3, H, W) -> (H', W', C) for each level. Alone, so that its batch cannot affect it."""
-        key = hashlib.sha256(f"{image.shape} {torch.is_autocast_enabled('cpu')}".encode())
-        key.update(image.permute(1, 2, 0).contiguous().numpy().data)
+    def features_of(images: Tensor) -> list[Tensor]:
+        """(N, 3, H, W) -> (N, H', W', C) for each level."""
+        key = hashlib.sha256(f"{images.shape} {torch.is_autocast_enabled('cpu')}".encode())
+        key.update(images.permute(0, 2, 3, 1).contiguous().numpy().data)
         if (path := own_folder() / key.hexdigest()[:32]).exists():
             return [level for _, level in sorted(load(path.read_bytes()).items())]
-        levels = [level[0].permute(1, 2, 0).contiguous() for level in compute(image[None])]
-        if inputs * sum(level.nbytes for level in levels) <= _MAX_BYTES:
+        levels = [level.permute(0, 2, 3, 1).contiguous() for level in compute(images)]
+        if inputs * sum(level[0].nbytes for level in levels) <= _MAX_BYTES:
             # Another run may be storing the same features.
             with replacing(path, writer=uuid4().hex) as partial:
                 partial.write_bytes(save({str(n): level for n, level in enumerate(levels)}))
         return levels
 
     def forward(images: Tensor) -> list[Tensor]:
-        by_level = zip(*map(features_of, images), strict=True)
-        return [torch.stack(level).permute(0, 3, 1, 2) for level in by_level]
+        # A batch may affect its images' rounding. Only in detection is it the same for every run.
+        groups = images.split(1) if backbone.training else [images]
+        by_level = zip(*map(features_of, groups), strict=True)
+        return [torch.cat(level).permute(0, 3, 1, 2) for level in by_level]
 
     backbone.forward = forward

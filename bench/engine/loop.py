@@ -62,7 +62,7 @@ class _Objective(nn.Module):
 
 def _objective(model: Detector, how: Execution) -> nn.Module:
     if how.compiled:
-        model.compile()
+        model.compile(dynamic=False)  # canvases come in at most two shapes
     return DistributedDataParallel(_Objective(model)) if how.processes > 1 else _Objective(model)
 
 

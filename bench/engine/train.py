@@ -36,7 +36,8 @@ _LOSS_POINTS = 50
 def train(study: Study, run: Run, data: DataSummary, how: Execution) -> None:
     """Continue from the run's checkpoint if it has one, and store the last step's weights."""
     began, experiment = time.monotonic(), run.as_trained(study.experiment(run.name))
-    how, files = how.suited_to(experiment.model), study.layout.dataset(experiment.data)
+    recipe, files = experiment.recipe, study.layout.dataset(experiment.data)
+    how = how.for_run(experiment.model, recipe.batch * recipe.total_steps(data.train.inputs))
     code = code_of(TRAINING, experiment.model)
     backbone = None if run.unfinished else pretrained_backbone(experiment.model)
     imagenet = fetch_weights(backbone) if backbone else None
@@ -67,7 +68,7 @@ def train(study: Study, run: Run, data: DataSummary, how: Execution) -> None:
     sittings = [*before.sittings, _sitting(before.steps, experiment, how)]
     watched = _watched_images(Split.load(files.val), study.scale.curve.images, state.model)
     points, total, ap50 = study.scale.curve.points, before.total_steps, dict(before.ap50_curve)
-    recipe, reference = experiment.recipe, study.reference_loss(run.name)
+    reference = study.reference_loss(run.name)
     timer = Timer(study.scale.checkpoint_seconds)
 
     def so_far() -> Training:
@@ -119,7 +120,7 @@ def _sitting(first_step: int, experiment: Experiment, how: Execution) -> Sitting
         processes=how.processes,
         micro_batch=max(part.stop - part.start for part in how.passes(images)),
         precision="bfloat16" if how.bfloat16 else "float32",
-        compiled=how.compiled,
+        compiled=bool(how.compiled),
     )
 
 

@@ -179,8 +179,9 @@ def cost_sheet(paper: str, members: Sequence[Measured]) -> Sheet:
             return Entry("not timed")
         whole, text = latency.with_nms, METRICS["fps"].text
         slow, fast = (text(1000 / ms) for ms in (whole.q3_ms, whole.q1_ms))
-        network = text(latency.network.fps)
-        return Entry(text(whole.fps), f"{slow} to {fast}; network alone {network}")
+        notes = [f"{slow} to {fast}", f"network alone {text(latency.network.fps)}"]
+        notes += [f"as a CUDA graph {text(latency.graph.fps)}"] if latency.graph else []
+        return Entry(text(whole.fps), "; ".join(notes + latency.caveats))
 
     lines = []
     for measured in members:

@@ -34,6 +34,7 @@ class DlmSpec(Spec):
 
 class FcosSpec(Family):
     builder: ClassVar[str] = "bench.models.fcos.build:build_fcos"
+    gains_by_compiling: ClassVar[bool] = True
     in_three_parts: ClassVar[bool] = True
 
     family: Literal["fcos"]

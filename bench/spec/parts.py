@@ -71,6 +71,7 @@ class Family(Spec):
 
     builder: ClassVar[str]  # module:name
     mixed_precision: ClassVar[bool] = True  # whether it can train in bfloat16, and be compiled
+    gains_by_compiling: ClassVar[bool] = False  # on a GPU, as measured
     probed: ClassVar[bool] = True  # whether the gate guards its arithmetic
     trainable: ClassVar[bool] = True
     in_three_parts: ClassVar[bool] = (

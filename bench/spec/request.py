@@ -25,7 +25,7 @@ class Hardware(Spec):
     device: Device = "auto"
     gpus: PositiveInt = 1  # for one run; on a CPU, as many processes
     micro_batch: PositiveInt | None = None  # the most images in one forward pass
-    compile: bool = False
+    compile: bool | None = None  # by default, where it is known to pay
     stop_early: bool = True  # if the loss diverges or does not fall
 
 
@@ -35,6 +35,7 @@ class Config(Hardware):
     seeds: Annotated[int, Field(ge=1, le=MAX_SEEDS)] | None = None
     only: str = ""
     papers: str = ""
+    cuda_graphs: bool = False  # whether a GPU's timings include the network as a CUDA graph
     stale: Stale = "stop"  # what to do with runs that other code trained
 
 

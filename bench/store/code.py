@@ -51,7 +51,7 @@ COUNTING = Step(
 )
 _COUNTING_ALTERNATIVES = COUNTING._replace(entries=("bench.cost.alternatives:count_alternatives",))
 TIMING = Step(
-    ("bench.cost.latency:time_experiment",), _LEARNING, (*_CARRIERS, "bench/engine/machine.py")
+    ("bench.cost.latency:time_experiments",), _LEARNING, (*_CARRIERS, "bench/engine/machine.py")
 )
 PROBING = Step(
     (

@@ -1,5 +1,7 @@
 """Stored counts, timings and probes, which belong to a model and need no training."""
 
+from collections.abc import Sequence
+
 from bench.files import PROJECT, value_digest
 from bench.spec import readings
 from bench.spec.study import Catalogue, Study
@@ -8,6 +10,7 @@ from bench.store.records import AlternativeCounts, Counts, Latency, Probe, joint
 
 # Timings that were committed, in one folder for each GPU.
 REFERENCE_LATENCY = PROJECT / "results" / "reference" / "latency"
+_EARLIER_SIZE = 0.01  # how far an earlier release's model may be from today's, in parameters
 
 
 def model_digest(catalogue: Catalogue, name: str) -> str:
@@ -90,23 +93,35 @@ def is_timed(study: Study, name: str) -> bool:
     return name in study.experiments and study.experiment(name).model.trainable
 
 
-def needs_timing(study: Study, name: str, *, on_gpu: bool) -> bool:
+def needs_timing(study: Study, name: str, *, on_gpu: bool, graphs: bool = False) -> bool:
     """A GPU's timing is kept on a machine without one, and a CPU's gives way to it."""
     if not is_timed(study, name) or (study.entries[name].on_request and not on_gpu):
         return False
-    latency = find_latency(study, name)
-    return latency is None or (on_gpu and latency.machine.gpu is None)
+    if (latency := find_latency(study, name)) is None:
+        return True
+    lacks_graph = graphs and not latency.graph and study.experiment(name).model.in_three_parts
+    return on_gpu and (latency.machine.gpu is None or lacks_graph)
+
+
+def with_rivals(study: Study, names: Sequence[str]) -> list[str]:
+    """They, and the models that claims about speed link them to, which must be timed with them."""
+    claims = (claim for paper in study.papers.values() for claim in paper.claims.values())
+    pairs = [{each.baseline, each.experiment} for each in claims if each.metric == "fps"]
+    linked = set(names)
+    for _ in pairs:
+        linked = linked.union(*(pair for pair in pairs if pair & linked))
+    return [name for name in study.experiments if name in linked and is_timed(study, name)]
 
 
 def reference_latencies(study: Study, name: str, counts: Counts | None) -> list[Latency]:
     """Few can repeat these, so they outlive an edit of the code that leaves the model's size."""
+
+    def has_its_size(latency: Latency) -> bool:
+        slack = _EARLIER_SIZE * latency.of_earlier_release
+        return counts is None or abs(latency.params / counts.params - 1) <= slack
+
     stored = map(Latency.read, sorted(REFERENCE_LATENCY.glob(f"*/{name}.json")))
-    return [
-        latency
-        for latency in stored
-        if _is_of_model(latency, study, name)
-        and (counts is None or latency.params == counts.params)
-    ]
+    return [each for each in stored if _is_of_model(each, study, name) and has_its_size(each)]
 
 
 def _holds(record: Counts | Latency | Probe, study: Study, name: str, step: Step) -> bool:

@@ -272,6 +272,19 @@ class Latency(OfSettings):
     machine: Machine
     settings_digest: str
     code_digest: str
+    # Format 1 has none of these.
+    graph: Quartiles | None = None  # the network as a CUDA graph, which the host cannot slow
+    disturbance: str = ""  # the sign of other work on the machine, if repeating did not end it
+    sitting: str | None = None  # shared by the models that one process timed in turn
+
+    @property
+    def caveats(self) -> list[str]:
+        said = {
+            "eager only": bool(self.machine.gpu) and not self.graph,
+            "of an earlier release's model": self.of_earlier_release,
+            "disturbed by other work": bool(self.disturbance),
+        }
+        return [text for text, holds in said.items() if holds]
 
 
 class Probe(OfSettings):

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from bench.spec.metrics import Kind, kind_of, metric_named
 from bench.spec.paper import Claim
 from bench.spec.printed import figure_in
+from bench.store.records import Latency, Quartiles
 from bench.store.results import Results
 from bench.verdicts import evidence, measures
 from bench.verdicts.cells import Cell
@@ -106,30 +107,47 @@ def _count(results: Results, ruling: Ruling) -> Ruling:
 
 def _speed(results: Results, ruling: Ruling) -> Ruling:
     claim, paper = ruling.claim, results.study.papers[ruling.paper]
-    if not (device := evidence.timing_device(results, paper, claim.experiment, claim.baseline)):
+    names = claim.experiment, claim.baseline
+    if not (device := evidence.timing_device(results, paper, *names)):
         return ruling
-    own, baseline = (results[name].latency[device] for name in (claim.experiment, claim.baseline))
+    own, baseline = (results[name].latency[device] for name in names)
     if (own.machine.cpu, own.machine.versions) != (baseline.machine.cpu, baseline.machine.versions):
         return ruling  # one kind of GPU, but in two machines
     if not own.machine.gpu:
         reason = "Timed only on a CPU, whose speeds say nothing of a GPU's, even as a ratio."
         return replace(ruling, direction="unclear").judged(Judgement("not comparable", reason))
-    ours, theirs = own.with_nms, baseline.with_nms
-    # From a slow pass of one against a fast pass of the other, to the reverse.
-    interval = Interval(
-        100 * (theirs.q1_ms / ours.q3_ms - 1), 100 * (theirs.q3_ms / ours.q1_ms - 1)
-    )
-    change = 100 * (ours.fps / theirs.fps - 1)
+    interval = _faster_by(own.with_nms, baseline.with_nms)
+    change = 100 * (own.with_nms.fps / baseline.with_nms.fps - 1)
     ruling = replace(
         ruling, measured=change, interval=interval, direction=interval.sign, basis=device
     )
-    names = claim.experiment, claim.baseline
     readings = evidence.readings_behind(results.study, names, claim.metric)
-    reason = (
-        f"As a ratio on one GPU, {ours.fps:.1f} FPS against {theirs.fps:.1f}"
+    eager = (
+        f"As a ratio on one GPU, {own.with_nms.fps:.1f} FPS against {baseline.with_nms.fps:.1f}"
         f"{evidence.under_our_reading(readings)}."
     )
-    return ruling.judged(Judgement(verdict_by_sign(claim, interval), reason))
+    verdict, reason, _ = _beside_graphs(claim, verdict_by_sign(claim, interval), own, baseline)
+    return ruling.judged(Judgement(verdict, f"{eager} {reason}"))
+
+
+def _beside_graphs(claim: Claim, eager: str, own: Latency, baseline: Latency) -> Judgement:
+    """At batch 1 a GPU mostly waits for its host, so the `eager` verdict cannot stand alone."""
+    if not (own.graph and baseline.graph):
+        reason = "That is eager only, and largely measures the host; time with cuda_graphs=true."
+        return Judgement("inconclusive", reason)
+    if cause := own.disturbance or baseline.disturbance:
+        return Judgement("inconclusive", f"A timing was disturbed: {cause}.")
+    if own.sitting != baseline.sitting:
+        return Judgement("inconclusive", "They were not timed in turn.")
+    graphs = f"As CUDA graphs the networks make {own.graph.fps:.1f} and {baseline.graph.fps:.1f}"
+    if eager != verdict_by_sign(claim, _faster_by(own.graph, baseline.graph)):
+        return Judgement("inconclusive", f"{graphs}, so the host decides.")
+    return Judgement(eager, f"{graphs}.")
+
+
+def _faster_by(ours: Quartiles, theirs: Quartiles) -> Interval:
+    """In percent, from a slow pass of one against a fast pass of the other, to the reverse."""
+    return Interval(100 * (theirs.q1_ms / ours.q3_ms - 1), 100 * (theirs.q3_ms / ours.q1_ms - 1))
 
 
 def _accuracy(results: Results, ruling: Ruling, cells: Sequence[Cell]) -> Ruling:

@@ -49,4 +49,4 @@ def operations(counts: Counts, paper: Paper) -> Measure:
 
 
 def frame_rate(latency: Latency) -> Measure:
-    return Measure(latency.with_nms.fps, "with NMS")
+    return Measure(latency.with_nms.fps, ", ".join(["with NMS", *latency.caveats]))

@@ -20,6 +20,7 @@ from bench.models.yolo.heads import STRIDES, PerLevel
 
 _ANGLES, _WINDOW = 180, 2  # bins, and the smooth label's deviation in them
 _ANCHORS, _ANCHOR_RATIO = 3, 4
+_LEAST_SIDE = 1e-3  # pixels; CIoU divides by it
 _BALANCE = (4, 1, 0.4)  # of the levels' confidence losses
 
 
@@ -108,6 +109,5 @@ class Yolov5Obb(DenseDetector):
 
 def _boxes(raw: Tensor, cells: Tensor, stride: int, anchors: Tensor) -> Tensor:
     doubled = 2 * raw[..., :4].sigmoid()
-    return torch.cat(
-        [(cells + doubled[..., :2] - 0.5) * stride, doubled[..., 2:] ** 2 * anchors], -1
-    )
+    sides = (doubled[..., 2:] ** 2 * anchors).clamp(min=_LEAST_SIDE)
+    return torch.cat([(cells + doubled[..., :2] - 0.5) * stride, sides], dim=-1)

@@ -58,7 +58,7 @@ else:  # Snakemake's own interpreter, so that the environment need not be activa
 STUDY = [f"--scale={settings.scale}", f"--papers={settings.papers}"]
 HOW = [f"--device={settings.device}", f"--gpus={settings.gpus}", f"--stale={settings.stale}"]
 HOW += [f"--micro-batch={settings.micro_batch}"] if settings.micro_batch else []
-HOW += ["--compile"] if settings.compile else []
+HOW += {True: ["--compile"], False: ["--no-compile"], None: []}[settings.compile]
 HOW += [] if settings.stop_early else ["--no-stop-early"]
 # Otherwise glibc hands large tensors back to the kernel after every step, and faults them in again.
 KEEP_MEMORY = f"MALLOC_MMAP_THRESHOLD_={2**30} MALLOC_TRIM_THRESHOLD_={2**32}"

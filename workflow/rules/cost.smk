@@ -39,6 +39,7 @@ rule time:
     params:
         detrepro=DETREPRO,
         options=lambda _: [*STUDY, f"--device={timing_device()}"],
+        graphs=["--cuda-graphs"] if settings.cuda_graphs else [],
         models=request.models,
     shell:
-        "{params.detrepro:q} time {params.models:q} {params.options:q} &> {log:q}"
+        "{params.detrepro:q} time {params.models:q} {params.options:q} {params.graphs} &> {log:q}"

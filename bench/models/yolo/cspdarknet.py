@@ -44,9 +44,10 @@ class Focus(nn.Sequential):
         super().__init__(_Slices(), ConvNormAct(12, outputs, 3))
 
     def forward(self, images: Tensor) -> Tensor:
+        slices, layers = self
         if not self.training:
-            return super().forward(images)
-        conv, norm, activation = self[1].children()
+            return layers(slices(images))
+        conv, norm, activation = layers.children()
         # The same as one 6x6 at stride 2, which moves no pixels.
         weight = F.pixel_shuffle(conv.get_parameter("weight"), 2)
         return activation(norm(F.conv2d(images, weight, stride=2, padding=2)))
