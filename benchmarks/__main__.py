@@ -1,4 +1,4 @@
-"""python -m benchmarks [NAMES] --data DIR"""
+"""python -m benchmarks [NAMES] --data DIR --study DIR"""
 
 import os
 from pathlib import Path
@@ -8,10 +8,11 @@ from typing import Annotated
 import typer
 
 from bench.spec.base import unknown
-from benchmarks import scoring, startup, tiling, training
+from benchmarks import learning, scoring, tiling, training, waiting
 from benchmarks.measure import HEADING, Setting
 
 BENCHMARKS = {
+    "learning": learning.learning,
     "fcos": training.fcos,
     "yolo": training.yolo,
     "tiling": tiling.tiling,
@@ -19,14 +20,16 @@ BENCHMARKS = {
     "merge": scoring.merge,
     "coco": scoring.coco,
     "bootstrap": scoring.bootstrap,
-    "startup": startup.startup,
     "growth": scoring.growth,
+    "demo": waiting.demo,
+    "ci": waiting.ci,
 }
 
 
 def main(
     names: Annotated[list[str] | None, typer.Argument(help=f"Of {', '.join(BENCHMARKS)}.")] = None,
     data: Annotated[Path | None, typer.Option(help="Holds sample/ and scoring/.")] = None,
+    study: Annotated[Path | None, typer.Option(help="Holds voc/ and dota/.")] = None,
     turns: Annotated[int, typer.Option(min=1)] = 3,
 ) -> None:
     """Print a Markdown table. Run nothing else meanwhile."""
@@ -36,7 +39,9 @@ def main(
     print(HEADING)
     for name in names or BENCHMARKS:
         with TemporaryDirectory() as scratch:
-            setting = Setting(data and data.resolve(), Path(scratch), turns, os.cpu_count() or 1)
+            setting = Setting(
+                data and data.resolve(), Path(scratch), turns, os.cpu_count() or 1, study
+            )
             for line in BENCHMARKS[name](setting):
                 print(line, flush=True)
 

@@ -14,7 +14,9 @@ from bench.files import PROJECT
 
 DETREPRO = (sys.executable, "-m", "bench")
 HEADING = (
-    "| Work | Peer | Ours | Theirs | Ratio | Peak GB, ours and theirs |\n|---|---|---|---|---|---|"
+    "| Work | Peer | Ours | Theirs | Ratio | Target | Peak GB, ours and theirs |\n"
+    + "|---" * 7
+    + "|"
 )
 # What the workflow gives our training. Every contender gets it.
 KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**30), "MALLOC_TRIM_THRESHOLD_": str(2**32)}
@@ -25,6 +27,7 @@ class Setting(NamedTuple):
     scratch: Path
     turns: int
     cores: int
+    study: Path | None = None  # holds voc/ and dota/
 
     def real(self, path: str) -> Path:
         if self.data is None:
@@ -61,14 +64,27 @@ def in_turns(contenders: Mapping[str, Callable[[], Taken]], turns: int) -> dict[
 
 
 def line(
-    work: str, peer: str, ours: Sequence[Taken], theirs: Sequence[Taken], *, unit: str = "s"
+    work: str,
+    peer: str,
+    ours: Sequence[Taken],
+    theirs: Sequence[Taken],
+    *,
+    unit: str = "s",
+    target: float | None = None,
 ) -> str:
     """The ratio is the median over turns of their time to ours. A `unit` of x/s shows rates."""
     ratio = median(b.seconds / a.seconds for a, b in zip(ours, theirs, strict=True))
     times = [median(each.seconds for each in side) for side in (ours, theirs)]
     figures = [f"{1 / t if unit.endswith('/s') else t:.3g} {unit}" for t in times]
     peaks = " and ".join(f"{max(each.gigabytes for each in side):.2f}" for side in (ours, theirs))
-    return f"| {work} | {peer} | {figures[0]} | {figures[1]} | {ratio:.3g}x | {peaks} |"
+    goal = f"{target:.2g}x" + ", missed" * (ratio < target) if target else ""
+    return f"| {work} | {peer} | {figures[0]} | {figures[1]} | {ratio:.3g}x | {goal} | {peaks} |"
+
+
+def limit_line(work: str, ours: Sequence[Taken], limit: float) -> str:
+    seconds, peak = median(each.seconds for each in ours), max(each.gigabytes for each in ours)
+    goal = f"{limit:g} s" + ", missed" * (seconds > limit)
+    return f"| {work} | | {seconds:.3g} s | | | {goal} | {peak:.2f} |"
 
 
 def require(agrees: bool, what: str) -> None:

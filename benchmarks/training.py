@@ -44,6 +44,7 @@ def fcos(setting: Setting) -> Iterator[str]:
             "torchvision",
             taken["plain"],
             taken["theirs alike"],
+            target=1.5,
         )
 
 
@@ -58,5 +59,10 @@ def yolo(setting: Setting) -> Iterator[str]:
     )
     peer = f"Ultralytics YOLO11s-OBB ({gmac['ultralytics']:.1f})"
     yield line(
-        f"`yolov5s` ({gmac['ours']:.1f} GMAC), per operation", peer, ours, theirs, unit="GMAC/s"
+        f"`yolov5s` ({gmac['ours']:.1f} GMAC), per operation",
+        peer,
+        ours,
+        theirs,
+        unit="GMAC/s",
+        target=1.5,
     )

@@ -16,7 +16,7 @@ from bench.spec.dataset import DatasetSpec
 from bench.spec.loading import load_study
 from benchmarks.calibration import data
 from benchmarks.calibration.contests import CONTENDERS
-from benchmarks.calibration.search import search
+from benchmarks.calibration.search import search, shortest
 from benchmarks.calibration.trial import SEARCH_SEED, Outcome
 
 
@@ -36,10 +36,27 @@ def test_a_grid_grows_until_its_best_value_is_inside(doublings, factor):
         return -abs(math.log(trial.rate / best)) - abs(math.log(trial.factor / factor))
 
     trials, final = searched("yolov5s", score)
-    assert [trial[2:] for trial in final] == [(best, factor, seed) for seed in (0, 1, 2)]
+    assert [trial[2:5] for trial in final] == [(best, factor, seed) for seed in (0, 1, 2)]
     assert {trial.seed for trial in trials} == {SEARCH_SEED}
     assert min(t.rate for t in trials) < best < max(t.rate for t in trials)
     assert min(t.factor for t in trials) < factor < max(t.factor for t in trials)
+
+
+@pytest.mark.parametrize(("lead", "length"), [(2.5, 0.5), (1.5, 0.7), (1.1, 1), (0.9, 1)])
+def test_the_shortest_schedule_that_reaches_the_peer_is_chosen_on_held_out_images(lead, length):
+    def score(trial):
+        peak = 40 - abs(math.log(trial.rate / 0.001))
+        return peak * (lead * trial.length if trial.contender == "fcos" else 1)
+
+    def wanted():
+        plain = (t for name in ("fcos", "torchvision") for t in search(name, "d", known).trials)
+        return [*plain, *shortest("fcos", "torchvision", "d", known).trials]
+
+    known = {}
+    while missing := [trial for trial in wanted() if trial not in known]:
+        known |= {trial: Outcome(score(trial), 0, 0, 0) for trial in missing}
+    assert {trial.seed for trial in known} == {SEARCH_SEED}
+    assert {t.length for t in shortest("fcos", "torchvision", "d", known).final} == {length}
 
 
 def test_a_contender_that_learns_nothing_is_given_up():

@@ -13,7 +13,7 @@ from bench.spec.base import require_known
 from benchmarks.calibration import table
 from benchmarks.calibration.contests import CONTENDERS, CONTESTS, todays_digest
 from benchmarks.calibration.data import LAYOUT, prepare
-from benchmarks.calibration.search import search
+from benchmarks.calibration.search import search, shortest
 from benchmarks.calibration.trial import Trial, recorded, run_and_record
 from benchmarks.measure import KEEP_MEMORY
 
@@ -39,6 +39,9 @@ def main(
             known = recorded(trials)
             searches = {name: search(name, digests[datasets[name]], known) for name in names}
             wanted = [trial for each in searches.values() for trial in each.trials + each.final]
+            for contest in (each for each in contests if each.least_ratio == 1):
+                digest = digests[datasets[contest.ours]]
+                wanted += shortest(contest.ours, contest.peer, digest, known).trials
             waiting = [t for t in wanted if t not in known and t not in running.values()]
             for trial in waiting[: jobs - len(running)]:
                 print(trial, file=sys.stderr)

@@ -29,9 +29,10 @@ class Contender:
     changes: Settings
     gain: str = ""  # a term of its loss whose weight is searched too
 
-    def settings(self, rate: float) -> Experiment:
+    def settings(self, rate: float, length: float = 1) -> Experiment:
         sample = load_study("sample").experiment(self.experiment).model_dump()
-        changes = layered(self.changes, {"recipe": {"learning_rate": rate}})
+        steps = round(length * self.changes["recipe"]["steps"])
+        changes = layered(self.changes, {"recipe": {"learning_rate": rate, "steps": steps}})
         return parse(Experiment, layered(sample, changes), self.experiment)
 
 

@@ -8,6 +8,7 @@ from benchmarks.calibration.trial import SEARCH_SEED, Outcome, Trial
 
 SEEDS = (0, 1, 2)
 _RATE_STEP, _GAIN_STEP = 2, 3
+_LENGTHS = (0.5, 0.7, 1.0)
 _FURTHEST = 6  # steps from the start; only a contender that learns nothing goes so far
 
 
@@ -28,6 +29,21 @@ def search(name: str, data: str, known: Mapping[Trial, Outcome]) -> Search:
         by_factor, best = _widened(lambda n: tuned._replace(factor=round(_GAIN_STEP**n, 4)), known)
     final = [best._replace(seed=seed) for seed in SEEDS] if best else []
     return Search(list(dict.fromkeys(by_rate + by_factor)), final)
+
+
+def shortest(name: str, peer: str, data: str, known: Mapping[Trial, Outcome]) -> Search:
+    """The shortest schedule that reaches the peer's held-out score, or else the whole one."""
+    ours, theirs = (search(each, data, known).final for each in (name, peer))
+    if not (ours and theirs):
+        return Search([], [])
+    goal, tried = known[theirs[0]._replace(seed=SEARCH_SEED)].ap50, []
+    for length in _LENGTHS:
+        tried.append(trial := ours[0]._replace(seed=SEARCH_SEED, length=length))
+        if trial not in known:
+            return Search(tried, [])
+        if known[trial].ap50 >= goal:
+            break
+    return Search(tried, [each._replace(length=length) for each in ours])
 
 
 def _widened(

@@ -16,14 +16,17 @@ from bench.engine.execution import Execution
 from bench.engine.loop import NonFiniteLossError, train_steps
 from bench.engine.machine import has_bfloat16
 from bench.engine.predict import predict
-from bench.engine.start import start_from
+from bench.engine.start import TrainingState, start_from
 from bench.files import read_text
+from bench.models.detector import Detector
 from bench.models.seeding import build_seeded
 from bench.scoring.detections import Detections
+from bench.spec.experiment import Experiment
 from bench.spec.models import pretrained_backbone
 from benchmarks.calibration.contests import CONTENDERS
-from benchmarks.calibration.data import LAYOUT, load_task
+from benchmarks.calibration.data import LAYOUT, Task, load_task
 
+COMMITTED = Path(__file__).with_name("trials.csv")
 SEARCH_SEED = 100  # it trains on three quarters and is scored on the rest; no other seed is
 _CAP = 100  # detections an image: COCO's limit, which most toolkits apply everywhere
 
@@ -34,20 +37,31 @@ class Trial(NamedTuple):
     rate: float
     factor: float  # on the contender's gain
     seed: int
+    length: float = 1.0  # as a share of the contest's steps
 
 
 class Outcome(NamedTuple):
     ap50: float  # 0 if training diverged
     ap50_capped: float
     mmac: float  # for one image
-    cpu_seconds: float  # of training
+    cpu_seconds: float  # until training ended
+
+
+class Prepared(NamedTuple):
+    seed: int
+    model: Detector
+    experiment: Experiment
+    task: Task
+    how: Execution
 
 
 def recorded(table: Path) -> dict[Trial, Outcome]:
     rows = list(csv.reader(read_text(table).splitlines()))[1:] if table.exists() else []
     return {
-        Trial(name, data, float(rate), float(factor), int(seed)): Outcome(*map(float, figures))
-        for name, data, rate, factor, seed, *figures in rows
+        Trial(name, data, float(rate), float(factor), int(seed), float(length)): Outcome(
+            *map(float, figures)
+        )
+        for name, data, rate, factor, seed, length, *figures in rows
     }
 
 
@@ -60,29 +74,38 @@ def run_and_record(trial: Trial, table: Path) -> None:
 
 
 def run(trial: Trial) -> Outcome:
+    _, model, experiment, task, how = ready = prepared(trial)
+    with FlopCounterMode(display=False) as counter, torch.no_grad():
+        model.eval()(torch.zeros(1, 3, *experiment.input.canvas))
+    mmac = counter.get_total_flops() / 2e6
+    try:
+        state = trained(ready, LAYOUT.dataset(experiment.data).features)
+    except NonFiniteLossError:
+        return Outcome(0, 0, mmac, time.process_time())
+    seconds = time.process_time()
+    with state.as_scored():
+        found = predict(model, task.inputs, experiment, experiment.inference, how)
+    return Outcome(task.ap50(found), task.ap50(_capped(found)), mmac, seconds)
+
+
+def prepared(trial: Trial) -> Prepared:
     contender, cpu = CONTENDERS[trial.contender], torch.device("cpu")
-    experiment, how = contender.settings(trial.rate), Execution(cpu, bfloat16=has_bfloat16(cpu))
+    experiment = contender.settings(trial.rate, trial.length)
     task = load_task(experiment.data, held_out=trial.seed == SEARCH_SEED)
     backbone = pretrained_backbone(experiment.model)
     imagenet = fetch_weights(backbone) if backbone else None
     build = partial(contender.build, experiment, len(task.train.classes), imagenet, trial.factor)
     model = build_seeded(build, trial.seed)
     torch.set_num_threads(1)  # after the build, since importing a peer may change it
-    with FlopCounterMode(display=False) as counter, torch.no_grad():
-        model.eval()(torch.zeros(1, 3, *experiment.input.canvas))
-    mmac, began = counter.get_total_flops() / 2e6, time.process_time()
+    return Prepared(trial.seed, model, experiment, task, Execution(cpu, bfloat16=has_bfloat16(cpu)))
 
-    features = LAYOUT.dataset(experiment.data).features
-    state = start_from(model, experiment, task.train, trial.seed, how, features)
-    try:
-        for _ in train_steps(state, how):
-            pass
-    except NonFiniteLossError:
-        return Outcome(0, 0, mmac, time.process_time() - began)
-    seconds = time.process_time() - began
-    with state.as_scored():
-        found = predict(model, task.inputs, experiment, experiment.inference, how)
-    return Outcome(task.ap50(found), task.ap50(_capped(found)), mmac, seconds)
+
+def trained(ready: Prepared, features: Path | None) -> TrainingState:
+    seed, model, experiment, task, how = ready
+    state = start_from(model, experiment, task.train, seed, how, features)
+    for _ in train_steps(state, how):
+        pass
+    return state
 
 
 def _capped(found: Detections) -> Detections:

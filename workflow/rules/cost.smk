@@ -18,8 +18,10 @@ rule count:
         detrepro=DETREPRO,
         options=options(),
         models=request.models,
+        allocator=KEEP_MEMORY,
     shell:
-        "{params.detrepro:q} count {params.models:q} {params.options:q} &> {log:q}"
+        "{params.allocator} {params.detrepro:q} count {params.models:q} {params.options:q}"
+        " &> {log:q}"
 
 
 # No benchmark: sampling the memory of the process would disturb its timings.
@@ -41,5 +43,7 @@ rule time:
         options=lambda _: [*STUDY, f"--device={timing_device()}"],
         graphs=["--cuda-graphs"] if settings.cuda_graphs else [],
         models=request.models,
+        allocator=KEEP_MEMORY,
     shell:
-        "{params.detrepro:q} time {params.models:q} {params.options:q} {params.graphs} &> {log:q}"
+        "{params.allocator} {params.detrepro:q} time {params.models:q} {params.options:q}"
+        " {params.graphs} &> {log:q}"
