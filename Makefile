@@ -9,7 +9,7 @@ report: $(INSTALLED)
 	$(BIN)/snakemake --cores all report $(if $(CONFIG),--config $(CONFIG))
 
 test: $(INSTALLED)
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses auto --dist loadscope
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check
