@@ -11,6 +11,7 @@ from helpers import write
 
 from bench.data.official import describe_labels
 from bench.data.split import Label, LabelledImage, assemble
+from bench.errors import DetreproError
 from bench.geometry.boxes import outline
 from bench.rendering.page import write_report
 from bench.scoring.bootstrap import draw_resamples
@@ -18,6 +19,7 @@ from bench.scoring.coverage import omissions
 from bench.scoring.detections import Detections
 from bench.scoring.pascal import match_pascal
 from bench.scoring.scorer import pascal_protocols
+from bench.scoring.sketch import sketch
 from bench.spec.loading import load_study
 from bench.store.publishing import publish
 from bench.store.records import Detecting, Scores, Training
@@ -62,14 +64,6 @@ def test_one_run_copied_twice_is_one_seed(earned):
         rewrite(Training, files.training, seed=seed)
     assert_both(earned, "inconclusive", "2 seeds (1, 2) only repeated another's detections")
     assert verdicts(earned)[1]["seeds"] == "1"
-
-
-def test_a_row_is_not_compared_with_a_copy_of_itself(earned):
-    baseline = Scores.read(earned.layout.run("fcos", 1).scores)
-    rewrite(Scores, earned.layout.run("dlmfcos", 0).scores, protocols=baseline.protocols)
-    found = verdicts(earned)[1]
-    assert found["verdict"] == "not comparable"
-    assert "the same detections as one of fcos" in found["reason"]
 
 
 def test_the_survivors_of_a_failure_prove_nothing_even_once_published(earned):
@@ -176,7 +170,7 @@ def test_a_disguised_copy_is_still_a_copy_and_another_seed_is_not():
     assert not any(accuracy(detector(truth, seed)).repeats(accuracy(found)) for seed in (1, 2, 3))
 
 
-def imported_study(maps, omitted):
+def imported_study(maps, omitted, *, copied=False):
     """Two rows of another toolkit, and a claim of the user's about them."""
     write(
         "theirs.yaml",
@@ -199,6 +193,9 @@ claims:
             rewrite(Detecting, files.detecting, inference=None)
             digest = Detecting.read(files.detecting).fingerprint()
             rewrite(Scores, files.scores, detecting_digest=digest, omissions=omitted[name])
+    if copied:
+        protocols = Scores.read(study.layout.run("old", 1).scores).protocols
+        rewrite(Scores, study.layout.run("new", 0).scores, protocols=protocols)
     write_report(study)
     return next(row for row in read_table(study, "claims") if row["claim"] == "gain")
 
@@ -232,3 +229,40 @@ def test_imported_seeds_cannot_be_sorted_into_pairs():
     nothing = omissions(match_pascal(truth, detector(truth, 0)), truth.classes)
     maps = {"old": [70, 72, 74], "new": [70.5, 72.5, 74.5]}
     assert imported_study(maps, dict.fromkeys(maps, nothing))["verdict"] == "inconclusive"
+
+
+def test_a_row_is_not_compared_with_a_copy_of_itself():
+    maps = {"old": BASELINE, "new": MODEL}
+    found = imported_study(maps, dict.fromkeys(maps), copied=True)
+    assert found["verdict"] == "not comparable"
+    assert "the same detections as one of old" in found["reason"]
+
+
+def test_copies_that_each_lack_other_lines_are_one_seed(earned):
+    truth, random = assemble(scenes(), "ab"), np.random.default_rng(0)
+    found = detector(truth, 0)
+    for seed in range(3):
+        thinned = found[random.random(len(found)) < 0.85]
+        rewrite(Scores, earned.layout.run("dlmfcos", seed).scores, sketch=sketch(thinned))
+        rewrite(
+            Scores, earned.layout.run("fcos", seed).scores, sketch=sketch(detector(truth, seed))
+        )
+    assert_both(earned, "inconclusive", "Of dlmfcos, 2 seeds (1, 2) only repeated")
+    assert "Of fcos" not in verdicts(earned)[1]["reason"]
+
+
+FILLS = "fills: [{paper: dlmfcos, table: 3, row: RON}]"
+
+
+def test_a_wild_row_that_fills_a_table_widens_no_interval_of_it():
+    write("mine.yaml", f"experiments: {{wild: {{parent: fcos, {FILLS}}}}}")
+    study = load_study("paper", [Path("mine.yaml")])
+    store_runs(study, "dlmfcos", [79.1, 79.15, 79.2])
+    store_runs(study, "wild", [60, 65, 70])
+    assert verdicts(study)[0]["verdict"] == "inconclusive"
+
+
+def test_a_row_on_other_data_cannot_fill_a_table():
+    write("mine.yaml", f"experiments: {{easy: {{parent: fcos-coco, {FILLS}}}}}")
+    with pytest.raises(DetreproError, match="Table 3 is on voc"):
+        load_study("paper", [Path("mine.yaml")])

@@ -114,6 +114,7 @@ CONDITIONS = {
     "one noisy row": (5, {"spreads": [1, 6, 1, 1, 1, 1]}),
     "graded, heavy": (5, {"spreads": np.geomspace(3, 1, 6), "heavy": True}),
     "graded, only seeds": (5, {"spreads": np.geomspace(1, 3, 6), **ONLY_SEEDS}),
+    "noisy baseline, only seeds": (5, {"spreads": [3, 1, 1, 1, 1, 1], **ONLY_SEEDS}),
     "two rows, only seeds": (1, {"spreads": [3, 1], **ONLY_SEEDS}),
     "only images": (1, {"seed_sd": 0}),
     "18 scenes": (1, {"images": 18}),
@@ -131,15 +132,6 @@ def test_equal_models_seldom_yield_a_finding_and_every_interval_covers(case):
     print(f"{case}: covers {least:.1%}, any finding {findings:.1%}")
     assert least >= 0.94
     assert findings <= 0.05
-
-
-def test_the_worst_case_known_still_covers():
-    """A noisy baseline, and images that add no spread at all. docs/method.md gives its figures."""
-    random, conditions = np.random.default_rng(1), {"spreads": [3, 1, 1, 1, 1, 1], **ONLY_SEEDS}
-    tables = (simulated(random, [0] * 5, **conditions) for _ in range(2000))
-    covered = np.array([[each.interval.holds(0) for each in table] for table in tables])
-    print(f"covers {covered.mean(axis=0).min():.1%}, any {1 - covered.all(axis=1).mean():.1%}")
-    assert covered.mean(axis=0).min() >= 0.94
 
 
 def test_pairing_and_pooling_narrow_a_tables_intervals():

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 import torch
-from fakes import store_runs
+from fakes import store_counts, store_runs
 from helpers import write
 
 from bench.cost.alternatives import count_alternatives, count_whole
@@ -17,6 +17,8 @@ from bench.spec.loading import load_study
 from bench.spec.readings import combinations
 from bench.spec.request import read_request
 from bench.store.costs import find_alternative_counts
+from bench.store.results import gather
+from bench.verdicts.review import review
 
 pytestmark = pytest.mark.usefixtures("empty_folder")
 
@@ -94,6 +96,74 @@ def test_a_users_readings_are_counted_in_every_combination_until_one_is_edited()
     assert find_alternative_counts(own_study(width=8), "mine", "small") is None
 
 
+def test_an_alternative_with_the_users_own_part_is_counted_by_fvcore():
+    write(
+        "mix.py",
+        "from torch import nn\n"
+        "class Mix(nn.Module):\n"
+        "    def __init__(self, channels):\n"
+        "        super().__init__()\n"
+        "    def forward(self, x):\n"
+        "        return x @ x.transpose(2, 3) @ x\n",
+    )
+    study = own_study(text=OWN_PAPER.replace("head: decoupled", "neck: {file: mix.py, name: Mix}"))
+    stored = count_alternatives(study, "mine", "small", count_experiment(study, "small"))
+    assert stored.params[1] == stored.params[0]
+    assert stored.macs["own"][1] > stored.macs["own"][0]
+
+
+@pytest.mark.parametrize(
+    ("wrong", "message"),
+    [
+        ("model: {haed: decoupled}}", "mine.yaml: split, for small: .*did you mean 'head'"),
+        (
+            "operations: {flops_per_mac: 2}}, b: {text: t, source: s, model: {width: 8}}",
+            "two readings",
+        ),
+    ],
+)
+def test_a_slip_in_an_alternative_is_refused_when_its_file_is_read(wrong, message):
+    with pytest.raises(DetreproError, match=message):
+        own_study(text=OWN_PAPER.replace("model: {head: decoupled}}", wrong))
+
+
+BORROWING = """
+experiments:
+  child: {parent: dlmfcos, model: {dlm: {kernel: 9}}}
+tables:
+  - number: 1
+    subject: s
+    columns: [{heading: Row}, {heading: G, metric: flops}]
+    rows: [{cells: [FCOS, "100"], experiment: fcos}]
+claims:
+  ours: &claim
+    {text: t, where: w, table: 1, metric: flops, experiment: dlmfcos, baseline: fcos, says: lower}
+  own: {<<: *claim, experiment: child, baseline: dlmfcos, says: higher}
+readings:
+  - {topic: Unit, paper_says: n, choice: c, basis: paper,
+     alternatives: {twice: {text: t, source: s, operations: {flops_per_mac: 2}}}}
+"""
+
+
+def test_a_borrowed_row_brings_its_doubts_and_a_row_built_on_it_takes_it_as_it_is():
+    study = own_study(text=BORROWING)
+    store_counts(study, "fcos", 30, 50)
+    store_counts(study, "dlmfcos", 30, 40, alternatives={"both-3x3": 1.5})
+    store_counts(study, "child", 30, 41)
+    found = review(gather(study), "mine")
+    (cell,), (ours, own) = found.cells, found.claims
+    assert [guess.name for each in (cell, ours) for guess in each.deciding] == ["twice", "both-3x3"]
+    assert ours.readings == pytest.approx((-20, 20))  # no unit changes a ratio
+    assert (own.verdict, own.readings) == ("supported", pytest.approx((2.5, 2.5)))
+    assert "under our reading" in own.reason
+
+
+def test_a_users_row_may_have_two_hyphens_in_its_name():
+    write("mine.yaml", OWN_PAPER.replace("WIDTH", "6").replace("small", "fcos--small"))
+    request = read_request({"papers": "mine.yaml", "only": "fcos--small,fcos--small--wider"})
+    assert request.runnable == ["fcos--small", "fcos--small--wider"]
+
+
 def test_too_many_combinations_are_refused_before_any_is_counted():
     reading = (
         "  - {{topic: T{0}, paper_says: n, choice: c, basis: paper, affects: [params],\n"
@@ -117,6 +187,8 @@ def test_an_alternative_is_a_row_once_it_is_selected_or_has_been_run(demo):
 def test_an_alternative_that_does_not_bear_on_a_row_is_refused():
     with pytest.raises(DetreproError, match="fcos: unknown alternative 'basic-block'"):
         read_request({"only": "fcos--basic-block"})
+    with pytest.raises(DetreproError, match="two alternatives of one reading"):
+        read_request({"only": "yolo-faster--t0--t2"})
 
 
 @pytest.mark.parametrize(

@@ -147,6 +147,11 @@ def evaluate(experiment: str, scale: Scale = "demo", papers: Papers = "", seed: 
             raise DetreproError(f"{run.files.folder}: has no detections to score ({run.progress})")
         with noting_failure(run.files):
             scores = runs.evaluate(study, run, run.detecting, data)
+    if experiment in study.imported and (omitted := scores.omissions) and omitted.points:
+        lacking = f"{omitted.images:,} images and {len(omitted.classes)} classes with objects"
+        print(
+            f"warning: {lacking} have no detection ({omitted.points:.2f} points)", file=sys.stderr
+        )
     figures = (f"{each.value('map') or 0:.1f} ({name})" for name, each in scores.protocols.items())
     print(f"{run.files.scores}: mAP {', '.join(figures)}")
 

@@ -41,12 +41,21 @@ def count_alternatives(study: Study, paper: str, name: str, ours: Counts) -> Alt
 
 
 def _counter(model: ModelSpec, ours: Counts) -> Counter:
-    """The quick one, for a model on which it agrees with fvcore."""
-    if model.in_three_parts and not model.own_parts:
-        with suppress(RuntimeError):  # some of timm's backbones cannot take an empty batch
-            if _by_parts(model, ours.classes, [ours.input]) == (ours.params, [ours.macs]):
-                return _by_parts
-    return count_whole
+    """By parts, for the models that are like our own reading, if that way counts ours right."""
+
+    def is_like_ours(spec: ModelSpec) -> bool:
+        same = (spec.family, spec.timm_backbone) == (model.family, model.timm_backbone)
+        return same and spec.in_three_parts and not spec.own_parts
+
+    agrees = False
+    with suppress(RuntimeError):  # some of timm's backbones cannot take an empty batch
+        expected = ours.params, [ours.macs]
+        agrees = is_like_ours(model) and _by_parts(model, ours.classes, [ours.input]) == expected
+
+    def count(spec: ModelSpec, classes: int, sizes: list[Size]) -> tuple[int, list[int]]:
+        return (_by_parts if agrees and is_like_ours(spec) else count_whole)(spec, classes, sizes)
+
+    return count
 
 
 def count_whole(spec: ModelSpec, classes: int, sizes: list[Size]) -> tuple[int, list[int]]:

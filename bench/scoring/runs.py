@@ -14,6 +14,7 @@ from bench.scoring.error_kinds import error_costs
 from bench.scoring.matches import precision_curves
 from bench.scoring.merge import merge_tiles
 from bench.scoring.scorer import Scored, rounded, scorer_of
+from bench.scoring.sketch import sketch
 from bench.spec.dataset import DatasetSpec
 from bench.spec.layout import DatasetFiles
 from bench.spec.study import Study
@@ -49,6 +50,7 @@ def evaluate(study: Study, run: Run, detecting: Detecting, data: DataSummary) ->
         errors=error_costs(official, oriented=oriented),
         omissions=omissions(official, data.classes),
         witness=witness,
+        sketch=sketch(detections),
     )
     scores.write(run.files.scores)
     return scores

@@ -14,6 +14,7 @@ from bench.spec.layout import Layout
 from bench.spec.metrics import class_of, kind_of, metric_named
 from bench.spec.models import FAMILIES, anchored, derived
 from bench.spec.paper import ALTERNATIVE_JOINT, Entry, Paper, Place
+from bench.spec.readings import changes_the_model, check_alternatives
 from bench.spec.scale import Scale
 from bench.spec.study import Catalogue, Study
 from bench.spec.yaml_files import read_yaml
@@ -53,6 +54,9 @@ def load_study(scale: str, own_papers: Sequence[Path] = (), named: Sequence[str]
     )
     for file, paper in papers.items():
         _check_references(paper, study, file)
+        if file in own_papers:
+            check_alternatives(study, paper, file)
+            _check_filled_rows(paper, study, file)
     return study
 
 
@@ -113,27 +117,36 @@ def _with_alternative_rows(
     papers: Mapping[Path, Paper], named: Sequence[str], stored: Sequence[str]
 ) -> dict[Path, Paper]:
     """EXPERIMENT--ALTERNATIVE is a row that changes that one reading. A third name may follow."""
-    extended = dict(papers)
-    for file, paper in papers.items():
-        entries = dict(paper.experiments)
-        for name in dict.fromkeys([*named, *stored]):
-            parent, *chosen = name.split(ALTERNATIVE_JOINT)
-            if name in entries or parent not in paper.experiments:
-                continue
-            known = {
-                key: alternative
-                for reading in paper.readings
-                if parent in paper.rests_on(reading)
-                for key, alternative in reading.alternatives.items()
-                if alternative.changes
-            }
-            if name in named:
-                require_known("alternative", chosen, known, parent)
-            for key in chosen if known.keys() >= set(chosen) else ():
-                entry = Entry(parent=parent, on_request=True, **known[key].changes)
-                entries.setdefault(parent := f"{parent}{ALTERNATIVE_JOINT}{key}", entry)
-        extended[file] = paper.model_copy(update={"experiments": entries})
-    return extended
+    files = {name: file for file, paper in papers.items() for name in paper.experiments}
+    rows = {file: dict(paper.experiments) for file, paper in papers.items()}
+    for name in dict.fromkeys([*named, *stored]):
+        parents = [each for each in files if name.startswith(each + ALTERNATIVE_JOINT)]
+        if name not in files and (parent := max(parents, key=len, default=None)):
+            try:
+                rows[files[parent]] |= _alternative_rows(papers[files[parent]], parent, name)
+            except DetreproError:
+                if name in named:  # a stored folder that is no row is reported with the results
+                    raise
+    return {f: paper.model_copy(update={"experiments": rows[f]}) for f, paper in papers.items()}
+
+
+def _alternative_rows(paper: Paper, parent: str, name: str) -> dict[str, Entry]:
+    """Each changes one reading of the row before it."""
+    readings = {
+        key: reading
+        for reading in filter(changes_the_model, paper.readings)
+        if parent in paper.rests_on(reading)
+        for key in reading.alternatives
+    }
+    chosen = name.removeprefix(parent + ALTERNATIVE_JOINT).split(ALTERNATIVE_JOINT)
+    require_known("alternative", chosen, readings, parent)
+    if len({readings[key].topic for key in chosen}) < len(chosen):
+        raise DetreproError(f"{name}: names two alternatives of one reading")
+    rows = {}
+    for key in chosen:
+        entry = Entry(parent=parent, on_request=True, **readings[key].alternatives[key].changes)
+        rows[parent := parent + ALTERNATIVE_JOINT + key] = entry
+    return rows
 
 
 def _datasets(papers: Mapping[Path, Paper]) -> dict[str, DatasetSpec]:
@@ -225,6 +238,20 @@ def _layout_to_generate(spec: DatasetSpec, full: Catalogue) -> Settings:
     if FORMATS[spec.format].writer or not (like := full.datasets.get(spec.benchmark.name)):
         return {}
     return like.model_dump(include={"format": True, "train": {"parts"}, "val": {"parts"}})
+
+
+def _check_filled_rows(paper: Paper, study: Study, file: Path) -> None:
+    """On other data, a row would get a verdict that the table's own labels never gave."""
+    for name, entry in paper.experiments.items():
+        for place in entry.fills:
+            printing = study.papers[place.paper]
+            rows = {row.experiment for row in printing.table(place.table).rows}
+            used = {study.data_of(each) for each in printing.experiments if each in rows}
+            if used and study.data_of(name) not in used:
+                raise DetreproError(
+                    f"{file}: {name}: Table {place.table} is on {' or '.join(sorted(used))}, "
+                    f"so a row on {study.data_of(name)} cannot fill it"
+                )
 
 
 def _check_references(paper: Paper, study: Study, file: Path) -> None:

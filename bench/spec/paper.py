@@ -230,6 +230,19 @@ class Reading(Spec):
     fitted_to: tuple[Count, ...] = ()  # the printed counts that it was chosen to meet
     alternatives: dict[Name, Alternative] = Field(default_factory=dict)
 
+    @model_validator(mode="after")
+    def _is_about_one_thing(self) -> Self:
+        if len({bool(each.changes) for each in self.alternatives.values()}) > 1:
+            raise ValueError("give other settings and other operations as two readings")
+        return self
+
+    @property
+    def may_change_counts(self) -> bool:
+        """Unless `affects` denies it, any alternative to the model, input or operations may."""
+        if "affects" in self.model_fields_set:
+            return bool(self.alternatives) and set(self.affects) != {"accuracy"}
+        return any(a.model or a.input or not a.changes for a in self.alternatives.values())
+
 
 class Paper(Spec):
     short_title: str = ""  # by default the file's name

@@ -18,15 +18,20 @@ MAX_COMBINATIONS = 50_000  # for one experiment; each takes about a millisecond 
 
 
 def open_readings(study: Study, paper: str, name: str) -> list[Reading]:
-    """Those of the paper whose alternatives could change what it prints as this one's counts."""
-    if name not in study.experiments or name not in _with_counts(study.papers[paper]):
+    """The readings whose alternatives could change what the paper prints as this one's counts.
+
+    How it counts operations holds for all its rows. Another file's row brings that file's doubts.
+    """
+    stated = study.papers[paper]
+    if name not in study.experiments or name not in _with_counts(stated):
         return []
+    sources = [study.papers[each] for each in dict.fromkeys([paper, study.paper_of(name)])]
     return [
         reading
-        for reading in study.papers[paper].readings
-        if reading.alternatives
-        and {"params", "flops"}.intersection(reading.affects)
-        and name in study.papers[paper].rests_on(reading)
+        for source in sources
+        for reading in source.readings
+        if reading.may_change_counts
+        and (name in source.rests_on(reading) if changes_the_model(reading) else source is stated)
     ]
 
 
@@ -54,6 +59,14 @@ def single_changes(study: Study, paper: str, name: str) -> Iterator[Experiment]:
     return _varied(study, name, ([a] for each in readings for a in each.alternatives.values()))
 
 
+def check_alternatives(study: Study, paper: Paper, where: object) -> None:
+    """A slip in one is found when its file is read, and not when it is first counted."""
+    for reading in filter(changes_the_model, paper.readings):
+        names = [name for name in paper.rests_on(reading) if name in study.experiments]
+        for name, (key, alternative) in product(names, reading.alternatives.items()):
+            next(_varied(study, name, [[alternative]], f"{where}: {key}, for {name}"))
+
+
 def convention(paper: Paper, chosen: Sequence[Alternative | None]) -> OperationsConvention:
     operations = paper.operations
     for alternative in filter(None, chosen):
@@ -71,7 +84,10 @@ def counted_sizes(study: Study, paper: str, name: str) -> list[Size | None]:
 
 
 def _varied(
-    study: Study, name: str, choices: Iterable[Sequence[Alternative | None]]
+    study: Study,
+    name: str,
+    choices: Iterable[Sequence[Alternative | None]],
+    where: str = "",
 ) -> Iterator[Experiment]:
     ours = study.paper_size.experiment(name)
     stated = ours.model_dump()
@@ -79,7 +95,7 @@ def _varied(
         stated["model"][key]["folder"] = part.folder
     for chosen in choices:
         settings = reduce(derived, (each.changes for each in chosen if each), stated)
-        yield parse(Experiment, settings, f"an alternative for {name}")
+        yield parse(Experiment, settings, where or f"a combination of alternatives for {name}")
 
 
 def _with_counts(paper: Paper) -> set[str | None]:

@@ -215,10 +215,17 @@ class Scores(Record):
     errors: dict[str, float] | None = None  # the points of AP50 that each kind costs
     omissions: Omissions | None = None
     witness: Witness | None = None
+    sketch: list[int] = Field(default_factory=list)  # of bench.scoring.sketch
 
     @property
     def official(self) -> Accuracy:
         return next(iter(self.protocols.values()))
+
+    def repeats(self, other: "Scores") -> bool:
+        """Another seed neither makes the same errors nor draws the same boxes."""
+        shared = len(set(self.sketch) & set(other.sketch))
+        shares_boxes = shared > min(len(self.sketch), len(other.sketch)) / 2
+        return shares_boxes or self.official.repeats(other.official)
 
 
 class Cost(Spec):

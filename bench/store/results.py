@@ -129,11 +129,11 @@ def gather(study: Study) -> Results:
 
 
 def _mark_copies(measured: Measured) -> None:
-    originals: list[Accuracy] = []
+    originals: list[Scores] = []
     for run in measured.runs:
         if run.scores:
-            run.is_copy = any(map(run.scores.official.repeats, originals))
-            originals += [] if run.is_copy else [run.scores.official]
+            run.is_copy = any(map(run.scores.repeats, originals))
+            originals += [] if run.is_copy else [run.scores]
 
 
 def _find_counts(study: Study, measured: Measured) -> None:

@@ -126,7 +126,8 @@ def _accuracy(results: Results, paper: Paper, cell: Cell, name: str) -> Cell:
 
 def _peers(results: Results, paper: Paper, name: str) -> list[Measured]:
     """It, then those whose spread is pooled with its own. Nobody else's row can move a verdict."""
-    study, members = results.study, paper.members
+    study = results.study
+    members = [n for n in paper.members if n in paper.experiments or not study.entries[n].fills]
     others = (
         each
         for each in results.on(results[name].data)

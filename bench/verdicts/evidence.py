@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import combinations, product
+from itertools import combinations, islice, product
 from statistics import fmean
 
 from bench.spec.formats import COCO
@@ -62,20 +62,27 @@ def other_boxes(results: Results, name: str) -> bool:
 
 def why_incomparable(results: Results, *names: str) -> str:
     """Why these accuracies are not the paper's test; empty if they are."""
+    tests = [f"Measured {each}." for each in map(results.other_test, names) if each]
+    return " ".join(tests[:1] + flaws(results, *names))
+
+
+def flaws(results: Results, *names: str) -> list[str]:
+    """What would spoil a comparison of these accuracies at any scale."""
+    found = []
     for name in names:
-        if difference := results.other_test(name):
-            return f"Measured {difference}."
         if other_boxes(results, name):
-            return f"{name} predicts horizontal boxes, and is scored against horizontal labels."
-        if _lacks_witness(results[name]):
-            return f"pycocotools has not confirmed every run of {name}; score them again."
-        for omission in _omissions(results, name):
-            return omission
-    for first, second in combinations(names, 2):
+            found.append(
+                f"{name} predicts horizontal boxes, and is scored against horizontal labels."
+            )
+        if _lacks_witness(results[name]) and not results.other_test(name):
+            found.append(f"pycocotools has not confirmed every run of {name}; score them again.")
+        found += islice(_omissions(results, name), 1)
+    # Two rows that we trained may well agree, if their settings hardly differ.
+    for first, second in combinations(names, 2) if results.study.imported.keys() & names else ():
         pairs = product(results[first].scores, results[second].scores)
         if any(one.official.repeats(other.official) for one, other in pairs):
-            return f"A run of {first} has the same detections as one of {second}."
-    return ""
+            found.append(f"A run of {first} has the same detections as one of {second}.")
+    return found
 
 
 def _lacks_witness(measured: Measured) -> bool:

@@ -20,6 +20,7 @@ MIN_SEEDS = 3
 POWER = 0.8  # the chance of finding a real difference, when seeds are counted
 MOST_SEEDS = 1000
 ALIKE = 0.25  # the least p-value of Bartlett's test at which rows are taken to spread alike
+BESIDE_POOLED = 0.03  # the false alarms of a pair's own interval, where a pooled one backs it
 EITHER_WAY = 0.6  # of the false alarms, for each of two intervals of which the narrower is taken
 
 Sign = Literal["higher", "lower", "unclear"]
@@ -180,7 +181,11 @@ class Difference:
         # only the correction for the other claims, and only if the rows spread alike.
         table = np.array(self.paired)
         is_pooled = len(table) > 2
-        rate = FALSE_ALARMS if is_pooled and _spread_alike(table) else self._false_alarms
+        rate = (
+            max(BESIDE_POOLED, self._false_alarms)
+            if is_pooled and _spread_alike(table)
+            else self._false_alarms
+        )
         ways = welch, _paired_variance(table[:2], counts[0])
         own = min(((each, EITHER_WAY * rate) for each in ways), key=reach)
         pooled = _paired_variance(table, counts[0]), self._false_alarms

@@ -16,6 +16,7 @@ class OwnRow(NamedTuple):
     params: float | None  # the change in percent
     macs: float | None
     untested: list[str]  # its changes that this scale replaces with its own values
+    flaws: list[str]  # of the comparison of their accuracies
 
 
 def compare_with_parents(results: Results, paper: str) -> Iterator[OwnRow]:
@@ -40,4 +41,5 @@ def compare_with_parents(results: Results, paper: str) -> Iterator[OwnRow]:
             params=100 * (own.params / base.params - 1) if own and base else None,
             macs=100 * (own.macs / base.macs - 1) if own and base else None,
             untested=study.changes_lost_to_scale(name),
+            flaws=evidence.flaws(results, name, parent) if accuracy else [],
         )

@@ -10,6 +10,7 @@ import numpy as np
 from bench.geometry.boxes import Flags, Floats
 from bench.spec.paper import Reading
 from bench.spec.readings import changes_the_model, convention, open_readings, options
+from bench.spec.study import Study
 from bench.store.records import size_key
 from bench.store.results import Results
 from bench.verdicts import measures
@@ -39,6 +40,7 @@ class Case(NamedTuple):
 class Range:
     readings: Sequence[Reading]
     values: Floats  # with one axis for each reading, on which our own choice comes first
+    is_complete: bool  # whether there are alternatives, and all that we know were tried
 
     @property
     def ours(self) -> float:
@@ -63,23 +65,45 @@ class Range:
 
 def count_range(results: Results, paper: str, name: str, metric: str) -> Range | None:
     """None if the alternatives have not been counted."""
-    readings = _bearing_on(results, paper, [name])
+    readings = _bearing_on(results.study, paper, [name])
     values = _values(results, paper, name, metric, readings)
-    return None if values is None else Range(readings, values)
+    return None if values is None else _within(results.study, [name], readings, values)
 
 
 def change_range(
     results: Results, paper: str, name: str, baseline: str, metric: str
 ) -> Range | None:
     """In percent. A reading that both rest on is taken the same way for both."""
-    readings = _bearing_on(results, paper, [name, baseline])
-    own, base = (_values(results, paper, each, metric, readings) for each in (name, baseline))
-    return None if own is None or base is None else Range(readings, 100 * (own / base - 1))
+    names = [name, baseline]
+    readings = _bearing_on(results.study, paper, names)
+    own, base = (_values(results, paper, each, metric, readings) for each in names)
+    if own is None or base is None:
+        return None
+    return _within(results.study, names, readings, 100 * (own / base - 1))
 
 
-def _bearing_on(results: Results, paper: str, names: Sequence[str]) -> list[Reading]:
-    bearing = [each for name in names for each in open_readings(results.study, paper, name)]
-    return [each for each in results.study.papers[paper].readings if each in bearing]
+def _within(
+    study: Study, names: Sequence[str], readings: Sequence[Reading], values: Floats
+) -> Range:
+    """A user's row builds on one of ours as we read it, so what it inherits stays as it is."""
+    inherited = [
+        reading
+        for name in names
+        for ancestor in study.lineage(name)[1:]
+        for source in [study.papers[study.paper_of(ancestor)]]
+        for reading in filter(changes_the_model, source.readings)
+        if ancestor in source.rests_on(reading) and reading.may_change_counts
+    ]
+    index = tuple(0 if each in inherited else slice(None) for each in readings)
+    varied = [each for each in readings if each not in inherited]
+    return Range(varied, np.asarray(values[index]), is_complete=bool(varied) and not inherited)
+
+
+def _bearing_on(study: Study, paper: str, names: Sequence[str]) -> list[Reading]:
+    """The paper's own first, as in each row's record."""
+    bearing = [each for name in names for each in open_readings(study, paper, name)]
+    sources = (study.papers[each] for each in dict.fromkeys([paper, *study.papers]))
+    return [each for source in sources for each in source.readings if each in bearing]
 
 
 def _values(

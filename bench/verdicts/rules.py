@@ -62,7 +62,7 @@ def judge_count(
         (span.values > printed.value) != (ours > printed.value),
     )
     if not (met | passed).any():
-        others = ", and no other reading that we know of reaches it" * bool(span.readings)
+        others = ", and no other reading that we know of reaches it" * span.is_complete
         return Judgement("differs", f"{gap}{others or guesses}.")
     case, *_ = span.simplest(met if met.any() else passed, near=printed.value)
     other = f"another reading {'meets' if met.any() else 'passes'} it with {case.value:.2f}"
@@ -73,21 +73,22 @@ def judge_count_claim(claim: Claim, span: Range | None, both: str, guesses: str)
     """`span` holds the change in percent, and `both` says the two counts under our reading."""
     if span is None:
         return Judgement("inconclusive", f"Counted alike, {both}. {_UNCOUNTED}")
-    holds = _holds(claim, span.values)
-    if holds.all() or not holds.any():
-        others = ", and no other reading that we know of changes the answer" * bool(span.readings)
-        verdict = "supported" if holds.all() else "contradicted"
+    sides = _sides(claim, span.values)
+    if (sides == sides.flat[0]).all():
+        others = ", and no other reading that we know of changes the answer" * span.is_complete
+        verdict = "supported" if sides.flat[0] == 0 else "contradicted"
         return Judgement(verdict, f"Counted alike, {both}{others or guesses}.")
-    cases = span.simplest(holds != holds.flat[0], near=span.ours)
+    cases = span.simplest(sides != sides.flat[0], near=span.ours)
     cases = cases if len(cases[0].guesses) == 1 else cases[:1]
     reason = f"Counted alike, {both}, but another reading reverses that: {_named(cases)}."
     return Judgement("inconclusive", reason, tuple(g for case in cases for g in case.guesses))
 
 
-def _holds(claim: Claim, change: Floats) -> Flags:
+def _sides(claim: Claim, change: Floats) -> Floats:
+    """0 where the claim holds, and elsewhere the side on which it fails."""
     if claim.margin:
-        return np.abs(change) <= claim.margin
-    return change > 0 if claim.direction == "higher" else change < 0
+        return np.sign(change) * (np.abs(change) > claim.margin)
+    return (change <= 0 if claim.direction == "higher" else change >= 0).astype(np.float64)
 
 
 def _named(cases: Sequence[Case]) -> str:

@@ -478,6 +478,7 @@ readings:
       The IoU of the two boxes laid along the true one, so that the predicted angle plays no part,
       for positives only.
     basis: paper
+    affects: [accuracy]
     alternatives:
       image-axes:
         text: both laid along the image's x axis, which lets a vertical object drift sideways
