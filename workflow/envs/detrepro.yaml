@@ -7,6 +7,7 @@ dependencies:
   - pip
   - pip:
       - filelock==4.7.0
+      - fonttools==4.69.1
       - fvcore==0.1.5.post20221221
       - huggingface_hub==2.8.0
       - imagecodecs==2026.3.6
@@ -16,6 +17,7 @@ dependencies:
       - msgspec==0.23.0
       - numba==0.68.1
       - numpy==2.4.6
+      - pandas==3.1.2
       - pillow==13.0.0
       - psutil==7.2.2
       - pycocotools==2.0.11
