@@ -1,6 +1,7 @@
 import json
 import os
 import sys
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -8,6 +9,7 @@ import yaml
 
 from bench.cli import main
 from bench.files import WORKFLOW
+from bench.rendering import page
 from bench.spec.base import layered
 from bench.spec.loading import load_study
 
@@ -109,5 +111,7 @@ class Command:
 
 @pytest.fixture
 def detrepro(monkeypatch, capsys, tmp_path):
+    """Its reports have no charts, which take most of the time and have tests of their own."""
+    monkeypatch.setattr(page, "write_report", partial(page.write_report, draw=False))
     monkeypatch.chdir(tmp_path)
     return Command(monkeypatch, capsys)

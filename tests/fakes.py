@@ -5,11 +5,16 @@ import csv
 import numpy as np
 
 from bench.data.origin import Origin
+from bench.files import write_text
+from bench.rendering import stamp
+from bench.rendering.exports import exports
 from bench.spec import readings
 from bench.spec.sources import load_sources
 from bench.store import code, costs, records
 from bench.store.code import code_digest
 from bench.store.costs import model_digest, other_sizes, probe_digest
+from bench.store.results import gather
+from bench.verdicts.review import review
 
 
 def machine(gpu=None):
@@ -49,6 +54,7 @@ def store_runs(
     gpu="Card",
     data=None,
     weights="weights",
+    errors=None,
 ):
     """One run for each mAP. `others` is added to it under every protocol but the official one."""
     experiment = study.experiment(name)
@@ -91,7 +97,7 @@ def store_runs(
             code_digest=code.scoring_digest(data.settings),
             boxes="upright" if horizontal else "oriented",
             witness=witness if experiment.data == "coco" else None,
-            precision={each: [1, 0.8, 0] for each in data.classes},
+            precision={each: [1, 0.8, 0] for each in data.classes}, errors=errors,
         ).write(files.scores)  # fmt: skip
 
 
@@ -161,6 +167,14 @@ def edit(monkeypatch, part):
         return code.Code(digest + "!" * bool(touched), files | touched)
 
     monkeypatch.setattr(code, "_ours", edited)
+    monkeypatch.setattr(stamp, "is_current", lambda study: False)  # a real edit changes a file
+
+
+def write_csv_files(study):
+    """What the report would write as CSV, without its page, tables and charts."""
+    results = gather(study)
+    for name, text in exports(results, [review(results, each) for each in study.papers]).items():
+        write_text(study.layout.table(name), text)
 
 
 def read_table(study, name):

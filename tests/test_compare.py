@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from browsing import serious_findings
 from detectors import SIDE, detect, scenes
 from helpers import voc_xml, write
 from PIL import Image
@@ -238,9 +239,13 @@ def test_the_page_is_repeatable_offline_and_keeps_text_as_text(detrepro):
         page.on("console", lambda message: faults.append(message.text))
         page.goto(Path("page.html").resolve().as_uri())
         assert not faults
-        assert not page.locator("img, script").count()
+        assert not page.locator("img").count()
         assert HOSTILE in page.locator("td").all_text_contents()
-        assert f"{HOSTILE[:19]}…" in page.locator(".chart text").all_text_contents()
+        labels = page.locator(".chart text").all_text_contents()
+        assert any(label.startswith(HOSTILE[:12]) and "…" in label for label in labels)
+        for scheme in ("light", "dark"):
+            page.emulate_media(color_scheme=scheme)
+            assert not serious_findings(page)
         assert page.locator(".chart").count() == 4 + len(truth.classes)
         assert page.get_by_text("B makes fewer errors").count() == 3
         assert page.evaluate("document.documentElement.scrollWidth") == 390

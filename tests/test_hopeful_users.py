@@ -6,14 +6,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from fakes import data_summary, read_table, store_runs
+from fakes import data_summary, read_table, store_runs, write_csv_files
 from helpers import write
 
 from bench.data.official import describe_labels
 from bench.data.split import Label, LabelledImage, assemble
 from bench.errors import DetreproError
 from bench.geometry.boxes import outline
-from bench.rendering.page import write_report
 from bench.scoring.bootstrap import draw_resamples
 from bench.scoring.coverage import omissions
 from bench.scoring.detections import Detections
@@ -32,7 +31,7 @@ BASELINE, MODEL = [78.2, 78.3, 78.4], [80.1, 79.9, 80.0]
 
 def verdicts(study):
     """Of dlmfcos's printed 80.0, and of the claim that it beats fcos."""
-    write_report(study)
+    write_csv_files(study)
     cells, claims = read_table(study, "cells"), read_table(study, "claims")
     cell = next(r for r in cells if (r["experiment"], r["metric"]) == ("dlmfcos", "map"))
     return cell, next(row for row in claims if row["claim"] == "voc-map")
@@ -111,7 +110,7 @@ def test_other_labels_are_not_the_papers_test(paper, split, change, reason):
 
 def test_a_coco_figure_needs_its_witness(paper):
     def verdict():
-        write_report(paper)
+        write_csv_files(paper)
         cells = read_table(paper, "cells")
         return next(r for r in cells if (r["experiment"], r["metric"]) == ("fcos-coco", "map"))
 
@@ -196,7 +195,7 @@ claims:
     if copied:
         protocols = Scores.read(study.layout.run("old", 1).scores).protocols
         rewrite(Scores, study.layout.run("new", 0).scores, protocols=protocols)
-    write_report(study)
+    write_csv_files(study)
     return next(row for row in read_table(study, "claims") if row["claim"] == "gain")
 
 

@@ -2,12 +2,14 @@
 
 import re
 import shutil
+import zlib
 from pathlib import Path
 from statistics import fmean
 
 import pytest
 from fakes import read_table
 
+from bench import load_results
 from bench.data.origin import origin_of
 from bench.files import PROJECT
 from bench.gate.reference import Reference, current_figures
@@ -32,9 +34,40 @@ def study(tmp_path_factory):
 
 
 def test_its_page_and_tables_are_what_its_records_give(study):
-    for path in (study.layout.report, *map(study.layout.table, ("runs", "cells", "claims"))):
-        is_current = path.read_bytes() == (PROJECT / path).read_bytes()
+    def content(path):
+        """zlib-ng packs the same PDF into other bytes than zlib does."""
+        if "zlib-ng" in zlib.ZLIB_RUNTIME_VERSION:
+            return re.sub(rb'data:application/pdf[^"]*', b"", path.read_bytes())
+        return path.read_bytes()
+
+    for path in (study.layout.report, *study.layout.folder.glob("*.csv")):
+        is_current = content(path) == content(PROJECT / path)
         assert is_current, f"{path}: {RENDER}"
+
+
+def test_its_page_is_small_and_says_that_its_runs_carry_no_finding(study):
+    page = study.layout.report.read_text("utf-8")
+    assert len(page.encode()) < 3_000_000
+    assert "they carry no finding" in page.split("<article")[0]
+
+
+def test_the_classes_of_a_table_are_charted_too(study):
+    assert "Printed AP" in (study.layout.figures_folder / "dlmfcos-table-8-classes.svg").read_text(
+        "utf-8"
+    )
+
+
+def test_its_timings_keep_their_caveats_in_a_chart(study):
+    chart = (study.layout.figures_folder / "dlmfcos-accuracy-fps-voc.svg").read_text("utf-8")
+    said = " ".join(re.findall(r">([^<]+)</text>", chart))
+    assert "FPS on NVIDIA H100 80GB HBM3; eager only, of an earlier release's model" in said
+    assert "Accuracy at sample scale, not as published, by older code" in said
+
+
+def test_it_loads_as_data_frames_from_any_folder():
+    frames = load_results(PROJECT / "results/reference/sample")
+    assert (len(frames.cells), len(frames.claims), len(frames.runs)) == (325, 32, 42)
+    assert frames.curves.groupby(["experiment", "seed"]).ngroups == 42
 
 
 def test_every_run_still_stands_for_todays_experiments(study):
@@ -67,7 +100,7 @@ def test_the_sample_takes_its_images_wherever_it_runs(tmp_path, monkeypatch):
 
 def test_the_demo_links_to_it_outside_a_checkout_too(demo, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    write_report(demo)
+    write_report(demo, draw=False)
     assert 'href="reference.html"' in demo.layout.report.read_text("utf-8")
     page = Path("report/reference.html")
     assert page.read_bytes() == (PROJECT / page).read_bytes()

@@ -1,32 +1,43 @@
-"""The page, in headless Chromium, and what it offers for download."""
+"""The page, in headless Chromium, and its figures and tables."""
 
 import base64
 import csv
 import io
+import os
+import re
 import shutil
 import subprocess
 import sys
 from pathlib import Path
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
 import yaml
+from browsing import cut_labels, serious_findings
 from fakes import data_summary, store_counts, store_latency, store_runs
 from PIL import Image
 from playwright.sync_api import sync_playwright
 from pylatexenc.latex2text import LatexNodes2Text
 
+from bench import load_results
 from bench.data.split import Label, LabelledImage, assemble
 from bench.geometry.boxes import outline
-from bench.rendering.axes import Axis, spread_out
+from bench.rendering import figures, latex
+from bench.rendering.charts.verdicts import forest
+from bench.rendering.outputs import MAX_PAGE_BYTES, Outputs
 from bench.rendering.page import write_report
+from bench.rendering.subject import Subject
 from bench.scoring.detections import Detections
 from bench.scoring.examples import choose_examples
 from bench.spec.loading import load_study
 from bench.store.examples import showcase
 from bench.store.results import gather
+from bench.verdicts.review import review
 
 HOSTILE = '=1+1 <img src=x onerror="alert(1)"> & $x_1^{2}$ 5% #\\end'
+FOR_TEX = ["_ % & # \\ {", '[1] a--b ~ ^ | "q" `', "*}\\input{x}", "Ёж 猫 ✓ é ą €"]
+KINDS = ("classification", "localisation", "both", "duplicate", "background", "missed")
 
 
 @pytest.fixture(scope="module")
@@ -37,11 +48,17 @@ def browser():
         yield playwright.chromium.launch(executable_path=chromium)
 
 
-def opened(browser, study, width=1280, height=800):
-    page = browser.new_page(viewport={"width": width, "height": height})
+def opened(browser, study, width=1440, height=900, **options):
+    for earlier in browser.contexts:
+        earlier.close()
+    page = browser.new_page(viewport={"width": width, "height": height}, **options)
     page.faults = []
-    page.on("request", lambda r: r.url.startswith(("data:", "file:")) or page.faults.append(r.url))
+    page.on(
+        "request",
+        lambda r: r.url.startswith(("data:", "file:", "blob:")) or page.faults.append(r.url),
+    )
     page.on("console", lambda message: page.faults.append(message.text))
+    page.on("pageerror", lambda error: page.faults.append(error.message))
     page.on("dialog", lambda dialog: page.faults.append(dialog.message))
     page.goto(study.layout.report.resolve().as_uri())
     return page
@@ -73,7 +90,8 @@ def full(tmp_path_factory):
         "headline": pair,
         "experiments": {"mine": {"parent": "fcos-coco"}},
         "tables": [{"number": 1, "subject": HOSTILE, "columns": columns, "note": f"a\n{HOSTILE}",
-                    "rows": [{"experiment": "mine", "cells": [HOSTILE, "1.0"]}]}],
+                    "rows": [{"experiment": "mine", "cells": [HOSTILE, "1.0"]},
+                             *({"cells": [name, "2.0"]} for name in FOR_TEX)]}],
         "claims": {"c": {**pair, "text": HOSTILE, "where": HOSTILE, "table": 1, "metric": "map",
                          "says": "higher"}},
         "notes": [{"where": HOSTILE, "text": HOSTILE}],
@@ -89,7 +107,9 @@ def full(tmp_path_factory):
             store_latency(study, name, 50 + number, "Card")
             if name in study.select_runs([]):
                 data = coco if study.data_of(name) == "coco" else None
-                store_runs(study, name, [70 + number + seed / 3 for seed in range(5)], data=data)
+                maps = [70 + number + seed / 3 for seed in range(5)]
+                errors = {kind: at + number / 10 for at, kind in enumerate(KINDS)}
+                store_runs(study, name, maps, data=data, errors=errors)
         truth, *found = two_models_on_four_images(folder, HOSTILE)
         digest = showcase(gather(study), "mine").digest
         choose_examples(truth, dict(zip(pair.values(), found, strict=True)), digest).write(
@@ -104,23 +124,48 @@ def download(page, sheet, label):
     return base64.b64decode(link.partition("base64,")[2]).decode("utf-8-sig")
 
 
-def test_it_is_one_small_file_that_loads_and_runs_nothing(browser, full):
+def open_everything(page):
+    page.locator("details").evaluate_all("each => each.forEach(details => details.open = true)")
+    page.locator(".unfold input").evaluate_all("each => each.forEach(box => box.checked = true)")
+
+
+def visible(page, selector):
+    return page.locator(selector).locator("visible=true")
+
+
+def pdflatex(body, packages):
+    """The log of a document with this body."""
+    preamble = rf"\documentclass[twocolumn]{{article}}\usepackage{{{packages}}}"
+    Path("paper.tex").write_text(rf"{preamble}\begin{{document}}{body}\end{{document}}")
+    command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "-draftmode", "paper"]
+    result = subprocess.run(command, capture_output=True, text=True, errors="replace")
+    assert result.returncode == 0, result.stdout[-1500:]
+    return result.stdout
+
+
+def test_it_is_one_small_file_that_loads_nothing(browser, full):
     page = opened(browser, full)
-    assert full.layout.report.stat().st_size < 10_000_000
+    assert full.layout.report.stat().st_size < 3_000_000
     assert not page.faults
-    assert not page.locator("img, script, link[rel=stylesheet]").count()
+    assert not page.locator("img, script[src], link[rel=stylesheet]").count()
     assert page.locator('[data-paper="mine"] h2').inner_text() == HOSTILE
-    assert page.locator(".dots span", has_text="onerror").first.inner_text() == HOSTILE
+    assert any(x.startswith("=1+1 <img") for x in page.locator(".chart text").all_text_contents())
+    ids = page.locator("[id]").evaluate_all("each => each.map(element => element.id)")
+    assert len(ids) == len(set(ids))
+    dead = "links => links.filter(a => !document.getElementById(a.getAttribute('href').slice(1)))"
+    assert not page.locator('a[href^="#"]').evaluate_all(dead)
 
 
-def test_the_first_screen_says_what_was_run_and_what_was_found(browser, full):
+def test_the_first_screen_answers_for_each_paper(browser, full):
     page = opened(browser, full)
-    for text in (
-        "Demo scale, on generated data", "This is not a reproduction", "5 for each",
-        "367 printed figures", "33 claims", "printed counts of parameters", "Card",
-    ):  # fmt: skip
-        box = page.locator("header").get_by_text(text).first.bounding_box()
-        assert box["y"] + box["height"] < 800, text
+    assert page.locator(".warning").first.inner_text().startswith("This demo tests no accuracy.")
+    for name in ("dlmfcos", "yolo-faster"):
+        answer = page.locator(f"#answer-{name}")
+        box = answer.bounding_box()
+        assert box["y"] + box["height"] < 900
+        labels = answer.locator("dt").all_inner_texts()
+        assert labels == ["Tested", "Holds", "Fails", "Unknown", "How sure"]
+        assert answer.locator("li .evidence").count() == 3
     page.mouse.wheel(0, 9000)
     page.wait_for_function("() => scrollY > 5000")
     assert page.locator(".ribbon").bounding_box()["y"] == 0  # wherever a screenshot is taken
@@ -163,27 +208,180 @@ def test_a_measured_figure_leads_to_its_runs(browser, full):
         "Training data",
     ):
         assert fact in dossier.inner_text()
-    dead = "links => links.filter(a => !document.getElementById(a.getAttribute('href').slice(1)))"
-    assert not page.locator('a[href^="#"]').evaluate_all(dead)
 
 
-def test_a_forest_puts_each_mark_at_its_value(browser, full):
-    row = opened(browser, full).locator('[data-claim="pan-over-fpn"]')
+def test_a_verdict_leads_to_its_rule_runs_readings_and_command(browser, full):
+    page = opened(browser, full)
+    page.locator('[data-name="dlmfcos-table-7"] .ours .verdict').first.click()
+    grounds = page.locator(".reason:has(:target)")
+    grounds.wait_for(state="visible")
+    assert grounds.locator("dt").all_inner_texts() == ["Why", "Rule", "Runs", "Readings", "Repeat"]
+    assert "detrepro count fcos --scale demo --papers mine.yaml" in grounds.inner_text()
+    grounds.get_by_text("FCOS baseline", exact=True).last.click()
+    assert "256 channels" in page.locator(":target").inner_text()
 
-    def middle(selector):
-        box = row.locator(selector).bounding_box()
-        return box["x"] + box["width"] / 2 - row.locator(".zero").bounding_box()["x"]
+    page.locator("#claim-dlmfcos-voc-map > summary").click()
+    claim = page.locator("#claim-dlmfcos-voc-map")
+    assert "only=dlmfcos,fcos papers=mine.yaml scale=demo seeds=5" in claim.inner_text()
+    assert "fcos (mAP 70.0, 70.3, 70.7, 71.0, 71.3)" in claim.inner_text()
+    assert {*KINDS, "5.0", "5.1"} <= set(claim.locator(".chart text").all_text_contents())
 
-    assert middle(".dot") / middle(".printed") == pytest.approx(2 / 1.2, rel=0.03)
-    assert middle(".both") == pytest.approx(middle(".dot"), abs=1)
+
+def test_filters_leave_what_the_data_frames_hold(browser, full):
+    page, frames = opened(browser, full), load_results(full.layout.folder)
+    page.select_option("[name=paper]", "dlmfcos")
+    page.select_option("[name=verdict]", "quoted")
+    page.select_option("[name=metric]", "FPS")
+    wanted = frames.cells.query("paper == 'dlmfcos' and verdict == 'quoted' and metric == 'fps'")
+    assert visible(page, ".item").count() == visible(page, ".match").count() == len(wanted) > 0
+    assert page.locator("output").inner_text() == f"0 claims, {len(wanted)} printed figures"
+
+    page.click("[type=reset]")
+    page.fill("[name=name]", "FASTERNET 1.1")
+    assert visible(page, ".claim").count() == 1
+    assert not visible(page, '[data-paper="dlmfcos"] .item').count()
+    page.evaluate("location.hash = 'claim-dlmfcos-voc-map'")  # a link wins over a filter
+    page.locator("#claim-dlmfcos-voc-map .grounds").wait_for(state="visible")
 
 
-@pytest.mark.parametrize(("width", "media"), [(360, "screen"), (1280, "screen"), (703, "print")])
-def test_nothing_leaves_the_page_on_a_phone_or_on_paper(browser, full, width, media):
+def test_quoted_rows_are_folded_until_asked_for_or_linked_to(browser, full):
+    page, rows = opened(browser, full), '[data-name="dlmfcos-table-3"] tbody'
+    assert visible(page, rows).count() == 4
+    link = page.locator(rows, has_text="HyperNet").locator(".permalink").get_attribute("href")
+    page.evaluate("link => location.hash = link", link)
+    assert "HyperNet" in visible(page, rows).first.inner_text()
+    page.check('[data-name="dlmfcos-table-3"] .unfold input')
+    assert visible(page, rows).count() == 19
+
+
+def test_without_javascript_every_row_can_be_read(browser, full):
+    page = opened(browser, full, java_script_enabled=False)
+    assert visible(page, '[data-name="dlmfcos-table-3"] tbody').count() == 19
+    assert visible(page, ".claim").count() == 33
+    assert not visible(page, ".filters, .unfold, button").count()
+
+
+def test_the_keyboard_reaches_a_claims_grounds_with_its_focus_in_sight(browser, full):
+    page = opened(browser, full)
+    in_sight = """() => {
+        const at = document.activeElement, [box] = at.getClientRects();
+        const top = document.elementFromPoint(box.left + 2, box.top + box.height / 2);
+        return getComputedStyle(at).outlineStyle != "none" && at.contains(top);
+    }"""
+    for _ in range(90):
+        page.keyboard.press("Tab")
+        assert page.evaluate(in_sight), page.locator(":focus").inner_text()
+        if page.locator(".claim > summary:focus").count():
+            break
+    page.keyboard.press("Enter")
+    assert visible(page, ".claim[open] code").count()
+
+
+@pytest.mark.parametrize(("width", "media"), [(390, "screen"), (1440, "screen"), (703, "print")])
+def test_nothing_is_cut_off_on_a_phone_a_desk_or_paper(browser, full, width, media):
     page = opened(browser, full, width)
     page.emulate_media(media=media)
-    page.locator("details").evaluate_all("each => each.forEach(details => details.open = true)")
+    open_everything(page)
     assert page.evaluate("() => document.documentElement.scrollWidth") <= width
+    assert not cut_labels(page)
+    if width > 390:  # on a phone, a wide table scrolls within its frame
+        cut = "each => each.filter(x => x.scrollWidth > x.clientWidth + 1).map(x => x.ariaLabel)"
+        assert not page.locator(".scroll").evaluate_all(cut)
+
+
+@pytest.mark.parametrize(("scheme", "width"), [("light", 1440), ("dark", 390)])
+def test_axe_finds_nothing_serious(browser, full, scheme, width):
+    page = opened(browser, full, width, color_scheme=scheme)
+    open_everything(page)
+    # The time grows with the square of the page, so only the first few of each repeated part stay.
+    page.evaluate("""() => document.querySelectorAll(
+        "[data-paper=yolo-faster], :is(tbody.item, .claim, .reason, .dossier):nth-of-type(n + 3)"
+    ).forEach(each => each.remove())""")
+    assert not serious_findings(page)
+
+
+def test_charts_are_light_on_dark_in_dark_mode_but_save_as_they_are(browser, full):
+    page = opened(browser, full, color_scheme="dark")
+    chart = page.locator("#figure-dlmfcos-table-7")
+    label = chart.locator("text", has_text="FCOS + PAN").first
+    assert label.evaluate("x => getComputedStyle(x).fill == getComputedStyle(document.body).color")
+    for form in ("SVG", "PDF"):
+        with page.expect_download() as event:
+            chart.get_by_role("link", name=form, exact=True).click()
+        stored = full.layout.figures_folder / event.value.suggested_filename
+        saved, kept = Path(event.value.path()).read_bytes(), stored.read_bytes()
+        if form == "SVG":
+            saved, kept = map(ElementTree.canonicalize, (saved, kept))
+        assert saved == kept
+
+
+def test_every_chart_and_table_of_the_page_is_a_file(browser, full):
+    page = opened(browser, full)
+    charts = page.locator(".gallery figure").evaluate_all("all => all.map(x => x.id.slice(7))")
+    sheets = page.locator(".sheet").evaluate_all("all => all.map(x => x.dataset.name)")
+    sheets += [f"{paper}-claims" for paper in full.papers]
+    for folder, names, forms in (
+        (full.layout.figures_folder, charts, ("svg", "pdf")),
+        (full.layout.tables_folder, sheets, ("csv", "tex")),
+    ):
+        wanted = sorted(f"{name}.{form}" for name in names for form in forms)
+        assert sorted(path.name for path in folder.iterdir()) == wanted
+    assert {
+        "dlmfcos-table-3", "dlmfcos-table-6-grid", "dlmfcos-claims-size",
+        "dlmfcos-readings-flops", "dlmfcos-operations-voc", "dlmfcos-accuracy-operations-voc",
+        "dlmfcos-accuracy-fps-voc", "dlmfcos-learning-loss-voc", "dlmfcos-classes-voc",
+        "yolo-faster-errors-amffn",
+    } <= set(charts)  # fmt: skip
+    for name in charts:
+        path = full.layout.figures_folder / name
+        assert ElementTree.parse(f"{path}.svg").find(".//{*}text") is not None
+        assert re.search(rb"/CIDFontType2", pdf := Path(f"{path}.pdf").read_bytes())
+        assert not re.search(rb"/Type3|CreationDate", pdf)
+
+
+def test_a_page_over_the_limit_links_to_its_largest_pdfs(full):
+    small, large = (
+        f'<a download="dlmfcos-table-{number}.pdf" href="data:application/pdf;base64,{"A" * size}">'
+        for number, size in ((5, 100), (7, MAX_PAGE_BYTES))
+    )
+    (outputs := Outputs(full.layout, "", draw=False)).page(small + large)
+    kept, link = re.fullmatch(
+        r'(.*>).*href="(.*)">', outputs.files[full.layout.report].decode()
+    ).groups()
+    assert kept == small
+    assert (full.layout.report.parent / link).read_bytes().startswith(b"%PDF")
+
+
+def test_a_forest_puts_each_mark_at_its_value(full):
+    frames = load_results(full.layout.folder)
+    subject = Subject(results := gather(full), review(results, "dlmfcos"), frames)
+    with figures.style():
+        (chart,) = forest(subject, "accuracy")
+    drawn = {line.get_label(): list(line.get_xdata()) for line in chart.figure.axes[0].lines}
+    claims = frames.claims.query("paper == 'dlmfcos' and metric == 'map'")
+    assert list(claims.measured) == [r.measured for r in subject.review.claims if r.difference]
+    assert drawn["printed"] == list(claims.published)
+    assert drawn["ours, in another test"] == list(claims.measured)
+    assert drawn["95% interval"][0::3] == list(claims.low)
+    assert drawn["95% interval"][1::3] == list(claims.high)
+
+
+def test_every_table_and_a_chart_compile_and_fit_the_page(full):
+    tables = sorted(full.layout.tables_folder.glob("*.tex"))
+    body = "".join(rf"\input{{{path}}}\clearpage " for path in tables)
+    chart = latex.figure("dlmfcos-table-7", HOSTILE)
+    log = pdflatex(
+        rf"\graphicspath{{{{{full.layout.figures_folder}/}}}}{body}{chart}", "booktabs,graphicx"
+    )
+    assert not re.findall(r"Float too large.*|Overfull .[hv]box \(\d\d.*|multiply.defined", log)
+    assert all("demo scale, on generated data" in path.read_text() for path in tables)
+
+
+def test_a_table_needs_only_booktabs_whatever_its_characters(full):
+    everything = "".join(map(chr, [*range(0x500), *range(0x1E00, 0x2800)]))
+    words = " ".join(latex.escaped(everything[at : at + 5]) for at in range(0, len(everything), 5))
+    log = pdflatex(rf"\input{{{full.layout.tables_folder / 'mine-table-1'}}}{words}", "booktabs")
+    assert "Missing character" not in Path("paper.log").read_text(errors="replace") + log
 
 
 def test_downloads_keep_names_as_text(browser, full):
@@ -192,21 +390,19 @@ def test_downloads_keep_names_as_text(browser, full):
         page.locator('[data-name="mine-table-1"] a', has_text="CSV").click()
     assert event.value.suggested_filename == "mine-table-1.csv"
     text = Path(event.value.path()).read_text(encoding="utf-8-sig")
-    assert list(csv.reader(io.StringIO(text)))[:2] == [
-        [f"'{HOSTILE}", "mAP"],
-        [f"'{HOSTILE}", "1.0"],
-    ]
-    assert f"'{HOSTILE}" in next(
-        csv.reader(full.layout.table("cells").read_text("utf-8").splitlines()[-1:])
-    )
+    heading, first, *_ = csv.reader(io.StringIO(text))
+    assert heading == [f"'{HOSTILE}", "mAP", "Scale", "Caption"]
+    assert first[:3] == [f"'{HOSTILE}", "1.0", "demo"]
+    assert f",\"'{HOSTILE[:10]}" in full.layout.table("cells").read_text("utf-8")
+    assert HOSTILE in set(load_results(full.layout.folder).cells.row)
     assert "\nFast R-CNN,VGG-16,~1000×600,-,-,70.0,0.5" in download(page, "dlmfcos-table-3", "CSV")  # noqa: RUF001
 
-    latex = download(page, "mine-table-1", "LaTeX")
-    heading = latex.split("\\toprule\n")[1].split(" & mAP")[0]
-    assert LatexNodes2Text().latex_to_text(heading)[:10] == HOSTILE[:10]
-    assert "\\$x\\_1" in heading
-    assert "5\\% \\#{\\textbackslash}end" in heading
-    assert all(line.startswith("% ") for line in latex.split("\\begin")[0].splitlines())
+    text = download(page, "mine-table-1", "LaTeX")
+    caption = re.search(r"\\caption\{(.*)\}", text)[1]
+    assert LatexNodes2Text().latex_to_text(caption)[:10] == HOSTILE[:10]
+    assert "\\$x\\_1" in caption
+    assert "5\\% \\#{\\textbackslash}end" in caption
+    assert r"\_ \% \& \# {\textbackslash} \{ & 2.0" in text
 
 
 def test_examples_show_failures_as_well(tmp_path):
@@ -229,7 +425,7 @@ def test_failed_and_unreadable_runs_are_marked_and_hide_nothing_else(browser, pa
     paper.layout.run("dlmfcos", 0).scores.write_text("{")
     (failed := paper.layout.run("fcos-pan", 0)).folder.mkdir(parents=True)
     failed.failure.write_text("the focal loss is nan at step 2")
-    write_report(paper)
+    write_report(paper, draw=False)
     page = opened(browser, paper)
     header = page.locator("header").inner_text()
     assert "1 of 20 experiments, in 3 runs" in header
@@ -241,26 +437,19 @@ def test_failed_and_unreadable_runs_are_marked_and_hide_nothing_else(browser, pa
     )
 
 
-@pytest.mark.parametrize(
-    ("values", "ticks"),
-    [
-        ([0, 93], [0, 50, 100]),
-        ([-0.3, 1.2], [-0.5, 0, 0.5, 1, 1.5]),
-        ([7, 7], [7, 7.5]),
-        ([], [0, 0.5, 1]),
-    ],
-)
-def test_an_axis_has_round_ticks_around_its_values(values, ticks):
-    assert Axis.over(values).ticks == ticks
-
-
-def test_labels_are_spread_out_in_order():
-    assert spread_out([10, 11, 99, 100], gap=5) == [10, 15, 95, 100]
-
-
-def test_rendering_never_imports_torch(empty_folder):
-    program = (
-        "import sys; from bench.cli import app; app(['report'], standalone_mode=False);"
-        "sys.exit('torch' in sys.modules)"
+def test_a_chart_has_the_same_bytes_whatever_the_process_and_its_settings(tmp_path):
+    program = """
+import hashlib
+from bench.rendering import figures
+from bench.rendering.charts.parts import error_bars
+with figures.style():
+    chart = figures.Chart("a", "A", "", error_bars({"missed": (1, 2), "é": (3, 4)}, "AB"))
+    print(hashlib.sha256(figures.svg(chart).encode() + figures.pdf(chart)).hexdigest())
+"""
+    (settings := tmp_path / "matplotlibrc").write_text("font.family: serif\nlines.linewidth: 9")
+    other = {"PYTHONHASHSEED": "2", "SOURCE_DATE_EPOCH": "1", "MATPLOTLIBRC": str(settings)}
+    first, second = (
+        subprocess.check_output([sys.executable, "-c", program], env=os.environ | changes)
+        for changes in ({"PYTHONHASHSEED": "1"}, other)
     )
-    subprocess.run([sys.executable, "-c", program], check=True)
+    assert first == second

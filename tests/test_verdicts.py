@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import pytest
-from fakes import data_summary, read_table, store_counts, store_latency, store_runs
+from fakes import data_summary, read_table, store_counts, store_latency, store_runs, write_csv_files
 from helpers import write
 from scipy import stats
 
@@ -21,20 +21,20 @@ def around(mean, spread=0.2):
 
 
 def cell(study, paper, table, experiment, metric):
-    write_report(study)
+    write_csv_files(study)
     wanted = {"paper": paper, "table": str(table), "experiment": experiment, "metric": metric}
     (found,) = [row for row in read_table(study, "cells") if wanted.items() <= row.items()]
     return found
 
 
 def claim(study, name):
-    write_report(study)
+    write_csv_files(study)
     (found,) = [row for row in read_table(study, "claims") if row["claim"] == name]
     return found
 
 
 def test_every_printed_figure_has_a_line_and_a_reason_even_with_no_results(paper):
-    write_report(paper)
+    write_csv_files(paper)
     cells = read_table(paper, "cells")
     places = [t.printed(row) for p in paper.papers.values() for t in p.tables for row in t.rows]
     blanks = sum(is_blank(text) for row in places for text in row.values())
@@ -218,6 +218,7 @@ def test_horizontal_boxes_on_dota_are_never_set_against_the_paper(paper):
     found = cell(paper, "yolo-faster", 2, "retinanet-dota", "map")
     assert found["verdict"] == "not comparable"
     assert "horizontal" in found["reason"]
+    write_report(paper, draw=False)
     assert "horizontal boxes, against horizontal labels" in paper.layout.report.read_text("utf-8")
 
 
@@ -339,6 +340,7 @@ def test_committed_gpu_timings_appear_in_every_report(demo, tmp_path, monkeypatc
         "Big Card",
         "-50.0",
     )
+    write_report(demo, draw=False)
     assert "FPS on Big Card" in demo.layout.report.read_text("utf-8")
     store_counts(demo, "dlmfcos", 31, 50)  # the model is no longer the one that was timed
     assert claim(demo, "voc-fps")["verdict"] == "not comparable"

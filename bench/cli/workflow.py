@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Context, Option
 
-from bench.cli.options import Names, Papers, Scale, study_for
+from bench.cli.options import Names, Papers, Scale, spare_the_collector, study_for
 from bench.errors import DetreproError
 from bench.files import PROJECT
 
@@ -57,13 +57,17 @@ def report(
     papers: Papers = "",
     published: Annotated[bool, Option("--published", help="From results/reference.")] = False,
 ) -> None:
-    """Write the CSV files and the HTML report from whatever results exist."""
-    from bench.rendering.page import write_report
+    """Write the CSV files, figures, tables and HTML report from whatever results exist."""
+    from bench.rendering import stamp
 
     study = study_for(scale, papers)
     if published and not (study := study.published).layout.runs.exists():
         raise DetreproError(f"{study.layout.folder}: holds no published runs")
-    write_report(study)
+    if not stamp.is_current(study):
+        spare_the_collector()
+        from bench.rendering.page import write_report  # with pandas and matplotlib
+
+        write_report(study)
     print(study.layout.report.resolve())
 
 

@@ -7,7 +7,8 @@ import numpy as np
 
 from bench.errors import DetreproError
 from bench.files import write_text
-from bench.rendering import comparison_charts, comparison_text, words
+from bench.rendering import comparison_text, figures
+from bench.rendering.charts import comparison as charts
 from bench.rendering.templates import environment
 from bench.scoring.comparison import Comparison
 from bench.scoring.examples import choose_disagreements, with_images_in
@@ -26,19 +27,19 @@ def write_page(
     a, b = (precision_curves(each, COCO_POINTS) for each in result.matchings.values())
     examples, without_examples = _examples(inputs)
     template = environment().get_template("comparison.html.jinja")
-    html = template.render(
-        result=result,
-        paths=paths,
-        warnings=warnings,
-        recalls=COCO_POINTS,
-        curves={inputs.truth.classes[label]: (a[label], b[label]) for label in a},
-        mean_curves=[np.mean(list(each.values()), axis=0) for each in (a, b)],
-        examples=examples,
-        without_examples=without_examples,
-        charts=comparison_charts,
-        text=comparison_text,
-        words=words,
-    )
+    with figures.style():
+        html = template.render(
+            result=result,
+            paths=paths,
+            warnings=warnings,
+            recalls=COCO_POINTS,
+            curves={inputs.truth.classes[label]: (a[label], b[label]) for label in a},
+            mean_curves=[np.mean(list(each.values()), axis=0) for each in (a, b)],
+            examples=examples,
+            without_examples=without_examples,
+            charts=charts,
+            text=comparison_text,
+        )
     write_text(page, html)
 
 

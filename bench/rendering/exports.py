@@ -1,6 +1,7 @@
-"""runs.csv, cells.csv and claims.csv. Measurements are unrounded, and a missing one is empty."""
+"""The results as CSV files. Measurements are unrounded, and a missing one is empty."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from statistics import fmean
 from typing import Any
 
 from bench.rendering.sheets import csv_text
@@ -12,6 +13,7 @@ from bench.verdicts.intervals import Interval
 from bench.verdicts.review import Review
 
 _RUNS = "experiment seed map map50 protocol data boxes device steps seconds commit other_code"
+_FURTHER = ("map:", "error:", "baseline_error:", "is_copy")  # columns that depend on the results
 _READINGS = "readings_low readings_high deciding"
 _CELLS = (
     "paper table row metric published measured low high verdict reason experiment basis "
@@ -25,17 +27,22 @@ _CLAIMS = (
 
 
 def exports(results: Results, reviews: Sequence[Review]) -> dict[str, str]:
-    runs = list(_runs(results))
-    keys = dict.fromkeys(key for row in runs for key in row)
-    further = [key for prefix in ("map:", "error:") for key in keys if key.startswith(prefix)]
     return {
-        "runs": _table([*_RUNS.split(), *further], runs),
-        "cells": _table(_CELLS.split(), _cells(reviews)),
-        "claims": _table(_CLAIMS.split(), _claims(reviews)),
+        "runs": _table(_RUNS, _runs(results)),
+        "cells": _table(_CELLS, _cells(reviews)),
+        "claims": _table(_CLAIMS, _claims(reviews)),
+        "curves": _table("experiment seed step loss ap50", _curves(results)),
+        "classes": _table("experiment seed name ap", _classes(results)),
+        "precision": _table("experiment recall precision", _precision(results)),
+        "costs": _table("experiment part params macs", _costs(results)),
+        "speeds": _table("experiment device fps caveats", _speeds(results)),
     }
 
 
-def _table(columns: Sequence[str], rows: Iterable[dict[str, Any]]) -> str:
+def _table(usual: str, found: Iterable[dict[str, Any]]) -> str:
+    rows = list(found)
+    keys = dict.fromkeys(key for row in rows for key in row)
+    columns = usual.split() + [key for start in _FURTHER for key in keys if key.startswith(start)]
     return csv_text([columns, *([row.get(column) for column in columns] for row in rows)])
 
 
@@ -65,6 +72,7 @@ def _runs(results: Results) -> Iterator[dict[str, Any]]:
             "data": results[run.name].data,
             "boxes": scores.boxes,
             "other_code": run.other_code,
+            "is_copy": run.is_copy,
             **{f"map:{name}": each.value("map") for name, each in scores.protocols.items()},
             **{f"error:{kind}": points for kind, points in (scores.errors or {}).items()},
         }
@@ -105,4 +113,47 @@ def _claims(reviews: Sequence[Review]) -> Iterator[dict[str, Any]]:
         if difference:
             row |= _ends(difference.over_seeds, "seeds_") | _ends(difference.over_images, "images_")
             row["seeds"] = difference.seeds
+        for kind, (own, baseline) in (ruling.errors or {}).items():
+            row |= {f"error:{kind}": own, f"baseline_error:{kind}": baseline}
         yield row
+
+
+def _curves(results: Results) -> Iterator[dict[str, Any]]:
+    for run in results.runs:
+        if training := run.training or run.unfinished:
+            loss, ap50 = training.loss_curve, training.ap50_curve
+            for step in sorted({*loss, *ap50}):
+                place = {"experiment": run.name, "seed": run.seed, "step": step}
+                yield place | {"loss": loss.get(step), "ap50": ap50.get(step)}
+
+
+def _classes(results: Results) -> Iterator[dict[str, Any]]:
+    for experiment, measured in results.experiments.items():
+        official = results.study.dataset(measured.data).protocols[0]
+        for seed, scores in measured.by_seed.items():
+            accuracy = scores.protocols.get(official)
+            for name, ap in accuracy.per_class.items() if accuracy else ():
+                yield {"experiment": experiment, "seed": seed, "name": name, "ap": ap}
+
+
+def _precision(results: Results) -> Iterator[dict[str, Any]]:
+    """At an IoU of 0.5, as the mean over classes and seeds."""
+    for name, measured in results.experiments.items():
+        curves = [curve for scores in measured.scores for curve in scores.precision.values()]
+        for level, values in enumerate(levels := list(zip(*curves, strict=False))):
+            recall = level / (len(levels) - 1)
+            yield {"experiment": name, "recall": recall, "precision": round(fmean(values), 6)}
+
+
+def _costs(results: Results) -> Iterator[dict[str, Any]]:
+    for name, measured in results.experiments.items():
+        if counts := measured.counts:
+            for part, cost in {**counts.parts, "all": counts}.items():
+                yield {"experiment": name, "part": part, **cost.model_dump()}
+
+
+def _speeds(results: Results) -> Iterator[dict[str, Any]]:
+    for name, measured in results.experiments.items():
+        for device, latency in measured.latency.items():
+            fps, caveats = latency.with_nms.fps, ", ".join(latency.caveats)
+            yield {"experiment": name, "device": device, "fps": fps, "caveats": caveats}

@@ -1,89 +1,110 @@
-"""The report's first screen: what was run, and the main findings in sentences."""
+"""Whether a paper holds up, in sentences that are computed from its verdicts."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
-from bench.rendering.words import counted, distinct, joined, signed, span
-from bench.spec.metrics import kind_of
-from bench.spec.paper import Pair
+from bench.rendering import anchors, questions
+from bench.rendering.grounds import sizes
+from bench.rendering.subject import Subject
+from bench.rendering.words import counted, distinct, joined, number_range, signed, span
+from bench.spec.metrics import class_of, kind_of, metric_named, title_of
+from bench.spec.printed import figure_of
 from bench.store.results import Results
-from bench.verdicts.audit import COULD_BE_ROUNDING
+from bench.verdicts import evidence
+from bench.verdicts.cells import Cell
 from bench.verdicts.claims import Ruling
-from bench.verdicts.evidence import UNDER_OUR_READING
 from bench.verdicts.intervals import MIN_SEEDS
 from bench.verdicts.review import Review
-from bench.verdicts.rules import verdict_by_sign
+
+_SETTLED = ("supported", "contradicted")
+_ABOUT = {"accuracy": "accuracy", "speed": "speed"}  # a count goes by its own title
 
 
-def what_was_run(results: Results) -> Iterator[tuple[str, str]]:
-    entries, measured = results.study.entries, results.experiments.values()
-    expected = [each for each in measured if each.runs or not entries[each.name].on_request]
-    scored = [each for each in expected if each.scores]
-    runs = counted(sum(len(each.scores) for each in scored), "run")
-    yield "Scored", f"{len(scored)} of {len(expected)} experiments, in {runs}"
-    if scored:
-        fewest, most = (pick(len(each.scores) for each in scored) for pick in (min, max))
-        yield "Seeds", f"{fewest if fewest == most else f'{fewest} to {most}'} for each"
-    machines = [s.machine for run in results.runs if run.training for s in run.training.sittings]
-    if machines:
-        yield "Trained on", distinct(machine.name for machine in machines)
-    if devices := distinct(device for each in measured for device in each.latency):
-        yield "Timed on", devices
-    if commits := distinct(machine.commit for machine in machines):
-        yield "Commit", commits
-    for label, number in (
-        ("Failed", sum(bool(run.failure and not run.scores) for run in results.runs)),
-        ("Not finished", sum(not (run.scores or run.failure) for run in results.runs)),
-        ("Kept from earlier code", sum(bool(run.scores and run.kept) for run in results.runs)),
-        ("Trained by other code", sum(bool(run.scores and run.is_stale) for run in results.runs)),
-    ):
-        if number:
-            yield label, f"{counted(number, 'run')}, as marked below"
+class Said(NamedTuple):
+    text: str
+    anchor: str = ""  # of its evidence
 
 
-def findings(results: Results, review: Review) -> list[str]:
-    parts = (
-        _printed_counts(review),
-        _headline_cost(results, review),
-        _claims("cost", [r for r in review.claims if r.kind == "count"]),
-        _accuracy_claims([r for r in review.claims if r.kind == "accuracy"]),
-        _headline_accuracy(review),
-        _claims("speed", [r for r in review.claims if r.kind == "speed"]),
-        _printed_accuracies(review),
-        *_own_rows(review),
-        _audit(review),
+class Answer(NamedTuple):
+    short: str
+    tally: str
+    look: str  # the verdict whose colour it takes
+
+
+def answer(review: Review) -> Answer:
+    verdicts = Counter(ruling.verdict for ruling in review.claims)
+    total, hold, fail = verdicts.total(), verdicts["supported"], verdicts["contradicted"]
+    if not total:
+        return Answer("No claim to judge", "Its file states none.", "not run")
+    left = total - hold - fail
+    tally = (
+        f"Of its {counted(total, 'claim')}, {hold or 'none'} hold{'s' * (hold < 2)}, "
+        f"{fail or 'none'} fail{'s' * (fail < 2)} and {left or 'none'} "
+        f"{'are' if left > 1 else 'is'} open."
     )
-    return list(filter(None, parts))
+    rest = "; most claims are open" * (left > total / 2)
+    if fail and hold:
+        return Answer("Holds only in part" + rest, tally, "inconclusive")
+    if fail:
+        return Answer("In doubt" + rest if left else "It does not hold up", tally, "contradicted")
+    if not hold:
+        return Answer("Not known yet", tally, "not run")
+    if left:
+        return Answer("Partly confirmed" + rest, tally, "inconclusive")
+    if any(cell.verdict == "differs" for cell in review.cells):
+        return Answer("Its claims hold, but not all its figures", tally, "inconclusive")
+    return Answer("It holds up", tally, "supported")
 
 
-def _tally(noun: str, about: str, labels: Sequence[str]) -> str:
-    """A sentence such as: Of its 3 claims about cost, 2 are supported and 1 is inconclusive."""
-
-    def said(label: str, number: int, all_of_them: str = "") -> str:
-        if label == "differs":
-            return "differs" if number == 1 else f"{all_of_them}differ"
-        return f"is {label}" if number == 1 else f"are {all_of_them}{label}"
-
-    subject, tally = f"{counted(len(labels), noun)} {about}", Counter(labels).most_common()
-    if len(tally) > 1:
-        return f"Of its {subject}, {joined(f'{n} {said(label, n)}' for label, n in tally)}."
-    return "".join(f"Its {subject} {said(label, n, 'all ' * (n > 2))}." for label, n in tally)
-
-
-def _printed_counts(review: Review) -> str:
-    cells = [cell for cell in review.cells if kind_of(cell.metric) == "count"]
-    met = dict.fromkeys(cell.experiment for cell in cells if cell.verdict == "reproduced")
-    words = {
-        "reproduced": f"reproduced (for {joined(met)})",
-        "fitted": "met only because we fitted the model",
-        "inconclusive": "left open by what the paper does not say",
-        "differs": "not met under any reading that we know of",
+def standing(subject: Subject) -> dict[str, list[Said]]:
+    review = subject.review
+    places = len(questions.disagreements(review))
+    audit = f"it disagrees with itself in {counted(places, 'place')}"
+    return {
+        "Tested": list(map(Said, _tested(subject))),
+        "Holds": [*_claims(review, ["supported"]), *_cells(review, "reproduced")],
+        "Fails": [
+            *_claims(review, ["contradicted"]),
+            *_cells(review, "differs"),
+            *[Said(audit, questions.audit_anchor(review))] * bool(places),
+        ],
+        "Unknown": list(_claims(review, ["not comparable", "inconclusive", "not run"])),
+        "How sure": list(map(Said, _sureness(review))),
     }
-    judged = [words[cell.verdict] for cell in cells if cell.verdict in words]
-    return _tally("printed count", "of parameters and operations", judged)
 
 
-def _headline_cost(results: Results, review: Review) -> str:
+def main_findings(subject: Subject) -> list[Said]:
+    """Three, each of another sort: settled claims, then misses, then what the paper leaves open."""
+    review = subject.review
+    settled = sorted(
+        (ruling for ruling in review.claims if ruling.verdict in _SETTLED),
+        key=lambda r: (r.verdict == "supported", not is_headline(review, r), r.kind != "accuracy"),
+    )
+    firsts = {(ruling.verdict, ruling.kind): ruling for ruling in reversed(settled)}
+    claims = [_about_claim(ruling) for ruling in settled if ruling in firsts.values()]
+    misses = [cell for cell in review.cells if cell.verdict == "differs"]
+    found = [*claims, *_about_miss(review, misses)]
+    for each in questions.open_readings(review)[:1]:
+        text = (
+            f"One detail that the paper leaves open, “{each.reading.topic}”, decides {each.stakes}."
+        )
+        found.append(Said(text, anchors.reading(subject.results.study, each.reading)))
+    for first in questions.disagreements(review)[:1]:
+        found.append(Said(f"{first.where}: {first.text}", questions.audit_anchor(review)))
+    return [*found[:3], *_own_rows(review)]
+
+
+def in_direction_only(ruling: Ruling) -> bool:
+    return ruling.verdict == "supported" and ruling.holds_printed_size is False
+
+
+def is_headline(review: Review, ruling: Ruling) -> bool:
+    pair, claim = review.paper.headline, ruling.claim
+    return bool(pair and (pair.baseline, pair.experiment) == (claim.baseline, claim.experiment))
+
+
+def headline_cost(results: Results, review: Review) -> str:
     if not (pair := review.paper.headline):
         return ""
     own, base = results[pair.experiment].counts, results[pair.baseline].counts
@@ -99,37 +120,10 @@ def _headline_cost(results: Results, review: Review) -> str:
     )
 
 
-def _claims(kind: str, rulings: Sequence[Ruling]) -> str:
-    def described(ruling: Ruling) -> str:
-        if ruling.verdict == "supported" and ruling.holds_printed_size is False:
-            return "supported in direction but not in size"
-        if ruling.deciding:
-            return "left open by what the paper does not say"
-        guessed = ruling.verdict == "contradicted" and UNDER_OUR_READING in ruling.reason
-        return f"{ruling.verdict} {UNDER_OUR_READING}" if guessed else ruling.verdict
-
-    return _tally("claim", f"about {kind}", list(map(described, rulings)))
-
-
-def _accuracy_claims(rulings: Sequence[Ruling]) -> str:
-    other = [r for r in rulings if r.verdict == "not comparable" and r.difference]
-    summary = _claims("accuracy", rulings)
-    if not other:
-        return summary
-    if all(r.difference and r.difference.seeds < MIN_SEEDS for r in other):
-        return f"{summary} With fewer than {MIN_SEEDS} seeds, not even a direction is clear."
-    words = {"supported": "as claimed", "contradicted": "against the claim"}
-    verdicts = (verdict_by_sign(r.claim, r.interval) if r.interval else "" for r in other)
-    leanings = [words.get(verdict, "unclear") for verdict in verdicts]
-    return f"{summary} {_tally('direction', 'in this other test', leanings)}"
-
-
-def _headline_accuracy(review: Review) -> str:
-    pair = review.paper.headline
-    for ruling in review.claims if pair else ():
+def headline_accuracy(review: Review) -> str:
+    for ruling in review.claims:
         claim = ruling.claim
-        is_headline = Pair(baseline=claim.baseline, experiment=claim.experiment) == pair
-        if is_headline and ruling.difference and ruling.interval:
+        if is_headline(review, ruling) and ruling.difference and ruling.interval:
             where = "In this other test" if ruling.verdict == "not comparable" else "Here"
             return (
                 f"{where}, {claim.experiment} scores {signed(ruling.measured)} mAP against "
@@ -138,23 +132,109 @@ def _headline_accuracy(review: Review) -> str:
     return ""
 
 
-def _printed_accuracies(review: Review) -> str:
-    judged = ("reproduced", "differs", "inconclusive")
-    verdicts = [
-        cell.verdict for cell in review.cells if cell.metric == "map" and cell.verdict in judged
-    ]
-    return _tally("printed mAP", "that could be tested", verdicts)
+def _tested(subject: Subject) -> Iterator[str]:
+    results, members = subject.results, subject.members
+    if number := sum(bool(each.counts) for each in members):
+        yield f"the size of {counted(number, 'paper-size model')}"
+    if scored := [each for each in members if each.scores]:
+        where = distinct(results.other_test(each.name) or "as published" for each in scored)
+        seeds = number_range(len(each.scores) for each in scored)
+        what = "no accuracy, though we ran" if results.study.scale.generated else "the accuracy of"
+        runs = f"{seeds} seed{'s' * (seeds != '1')} each"
+        yield f"{what} {counted(len(scored), 'model')} {where} ({runs})"
+    paper = subject.review.paper
+    timed = {each.name: evidence.timing_device(results, paper, each.name) for each in members}
+    if timings := [results[name].latency[device] for name, device in timed.items() if device]:
+        devices = joined(dict.fromkeys(each.machine.name for each in timings))
+        caveats = ", ".join(dict.fromkeys(text for each in timings for text in each.caveats))
+        yield f"speed on {devices}" + f" ({caveats})" * bool(caveats)
 
 
-def _own_rows(review: Review) -> Iterator[str]:
+def _claims(review: Review, verdicts: Sequence[str]) -> Iterator[Said]:
+    """One phrase for those about one thing that stand alike."""
+    groups: dict[str, list[Ruling]] = {}
+    for verdict in verdicts:
+        for ruling in (each for each in review.claims if each.verdict == verdict):
+            groups.setdefault(_how(ruling), []).append(ruling)
+    for how, rulings in groups.items():
+        topics = (_ABOUT.get(r.kind) or metric_named(r.claim.metric).title for r in rulings)
+        text = f"{counted(len(rulings), 'claim')} about {joined(dict.fromkeys(topics))}"
+        yield Said(f"{text} ({how})" if how else text, anchors.verdict(rulings[0]))
+
+
+def _how(ruling: Ruling) -> str:
+    if ruling.verdict in _SETTLED:
+        return "in direction" * in_direction_only(ruling)
+    if ruling.verdict == "inconclusive":
+        if ruling.kind == "count":
+            return "the paper leaves out details" if ruling.deciding else "not fully counted"
+        return "the timings cannot settle it" if ruling.kind == "speed" else "the runs cannot tell"
+    return "not run" if ruling.verdict == "not run" else "not tested as published"
+
+
+def _cells(review: Review, verdict: str) -> Iterator[Said]:
+    for kind, noun in (("count", "printed count"), ("accuracy", "printed score")):
+        ours = [c for c in review.cells if kind_of(c.metric) == kind and c.measured is not None]
+        if cells := [cell for cell in ours if cell.verdict == verdict]:
+            pair = review.paper.headline
+            own = pair is None or any(cell.experiment == pair.experiment for cell in cells)
+            text = f"{len(cells)} of {counted(len(ours), noun)}"
+            aside = " (none for the proposed model)" * (verdict == "reproduced" and not own)
+            yield Said(text + aside, anchors.verdict(cells[0]))
+
+
+def _sureness(review: Review) -> Iterator[str]:
+    settled = {ruling.kind for ruling in review.claims if ruling.verdict in _SETTLED}
+    settled |= {kind_of(c.metric) for c in review.cells if c.verdict in ("reproduced", "differs")}
+    if "count" in settled:
+        tried = any(reading.alternatives for reading in review.paper.readings)
+        others = ", and we tried every reading of the paper that we know of"
+        yield "counts are exact" + others * tried
+    if "accuracy" in settled:
+        yield f"accuracy is judged at 95%, over {MIN_SEEDS} seeds or more"
+    elif any(ruling.kind == "accuracy" for ruling in review.claims):
+        yield "nothing here speaks for or against its accuracy"
+    if settled and review.paper.readings:
+        yield "the models are our reconstructions"
+
+
+def _about_claim(ruling: Ruling) -> Said:
+    printed, ours, ends = sizes(ruling)
+    over = "over all readings" if ruling.kind == "count" else "is the interval"
+    lead = "Holds" if ruling.verdict == "supported" else "Fails"
+    lead += " in direction" * in_direction_only(ruling)
+    stated = f" The paper has {printed}; we" if ruling.claim.printed else " We"
+    spread = f" ({ends} {over})" * bool(ends)
+    return Said(
+        f"{lead}: “{ruling.claim.text}”{stated} get {ours}{spread}.", anchors.verdict(ruling)
+    )
+
+
+def _about_miss(review: Review, cells: Sequence[Cell]) -> Iterator[Said]:
+    """The widest. The proposed model and its baseline come first, and single classes last."""
+    pair = review.paper.headline
+
+    def weight(cell: Cell) -> tuple[bool, bool, float]:
+        printed, ours = figure_of(cell.printed).value, cell.measured or 0
+        is_main = pair is not None and cell.experiment in (pair.experiment, pair.baseline)
+        return (
+            is_main,
+            not class_of(cell.metric),
+            abs(ours - printed) / max(abs(printed), abs(ours)),
+        )
+
+    if cells:
+        cell = max(cells, key=weight)
+        figure = f"the {title_of(cell.metric)} of {cell.row}"
+        text = f"Table {cell.table} prints {cell.printed} for {figure}"
+        yield Said(f"{text}; we get {questions.ours(cell)}.", anchors.verdict(cell))
+
+
+def _own_rows(review: Review) -> Iterator[Said]:
     for row in () if review.paper.tables else review.own_rows:
         changes = [f"{signed(row.macs, '%')} operations"] * (row.macs is not None)
         if row.accuracy:
             changes.insert(0, f"{signed(row.accuracy.value)} mAP (direction {row.accuracy.sign})")
         if changes:
-            yield f"{row.name} against {row.parent}: {joined(changes)}."
-
-
-def _audit(review: Review) -> str:
-    places = sum(not finding.text.endswith(COULD_BE_ROUNDING) for finding in review.audit)
-    return f"Its own tables and prose disagree in {counted(places, 'place')}." * bool(places)
+            text = f"{row.name} against {row.parent}: {joined(changes)}."
+            yield Said(text, anchors.section(review.name, "Other rows"))

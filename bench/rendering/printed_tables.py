@@ -3,9 +3,11 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
-from bench.rendering.sheets import Entry, Line, Sheet, line
-from bench.rendering.words import PROTOCOL_TITLES, distinct, joined, span
+from bench.rendering import anchors
+from bench.rendering.sheets import Entry, Line, Sheet, entries
+from bench.rendering.words import PROTOCOL_TITLES, distinct, joined, slug, span
 from bench.spec.experiment import Recipe
 from bench.spec.metrics import METRICS, class_of, kind_of, metric_named, title_of
 from bench.spec.paper import Setting, Table
@@ -14,57 +16,73 @@ from bench.verdicts import evidence
 from bench.verdicts.cells import Cell
 from bench.verdicts.review import Review
 
+_QUOTED = "A row without a line of ours is only quoted."
+
 
 def printed_sheet(results: Results, review: Review, table: Table) -> Sheet:
-    name, title = f"{review.name}-table-{table.number}", f"Table {table.number}. {table.subject}"
+    name = slug(review.name, "table", table.number)
+    title = f"{review.paper.short_title}, Table {table.number}: {table.subject}"
     if any(row.setting for row in table.rows):
         return _set_up_sheet(results, table, name, title)
     cells = {(c.row, c.metric): c for c in review.cells + review.blanks if c.table == table.number}
     labelled = not table.columns[0].metric
     lines = []
     for row in table.rows:
-        lines.append(line(*[row.name] * (not labelled), *row.cells))
+        printed, ours = entries(*[row.name] * (not labelled), *row.cells), []
+        measured = [
+            _entry(cells[row.name, c.metric]) if c.metric else Entry("") for c in table.columns
+        ]
         if row.experiment:
-            ours = [_entry(cells[row.name, c.metric]) if c.metric else "" for c in table.columns]
-            label = Entry(f"ours: {row.experiment}", link=row.experiment)
-            lines.append(line(label, *ours[labelled:], ours=True))
+            ours = [Entry(f"ours: {row.experiment}", link=row.experiment), *measured[labelled:]]
+        else:  # its figures carry their verdict themselves
+            printed[not labelled :] = map(_quoted, row.cells, measured)
+        is_empty = all(
+            entry.verdict in ("", "quoted", "not run") and not entry.text for entry in measured
+        )
+        lines.append(Line(printed, row.name, ours, folded=is_empty and bool(table.metrics)))
     return Sheet(
         name,
         title,
         [""] * (not labelled) + [column.heading for column in table.columns],
         "l" * (not labelled) + "".join("n" if column.metric else "l" for column in table.columns),
         lines,
-        [table.note, *_bases(results, list(cells.values()))],
+        [
+            table.note,
+            *[_QUOTED] * any(not row.experiment for row in table.rows),
+            *_bases(results, list(cells.values())),
+        ],
     )
 
 
-def reasons(review: Review, table: Table) -> list[tuple[str, str, str]]:
-    """Each verdict, the cells that share it, and their reason."""
-    groups: dict[tuple[str, str], dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
-    for cell in review.cells:
-        if cell.table == table.number and cell.experiment:
-            metric = "each class" if class_of(cell.metric) else title_of(cell.metric)
-            groups[cell.verdict, cell.reason][cell.row].append(metric)
-    classes = sum(bool(class_of(metric)) for metric in table.metrics)
+def alike(review: Review, table: Table) -> list[list[Cell]]:
+    """Its figures. A row's classes stand together where they share a verdict and its reason."""
+    groups = defaultdict(list)
+    for cell in (cell for cell in review.cells if cell.table == table.number):
+        shared = cell.metric.partition(":")[0] if cell.experiment else ""
+        groups[cell.row, shared, cell.verdict, cell.reason].append(cell)
+    return list(groups.values())
 
-    def named(metrics: list[str]) -> str:
-        some = metrics.count("each class")
-        others = [metric for metric in metrics if metric != "each class"]
-        return joined([f"{some} of {classes} classes"] * bool(some) + others)
 
-    return [
-        (verdict, "; ".join(f"{row}: {named(metrics)}" for row, metrics in rows.items()), reason)
-        for (verdict, reason), rows in groups.items()
-    ]
+def named(cells: Sequence[Cell]) -> str:
+    classes = [cell for cell in cells if class_of(cell.metric)]
+    many = [f"AP of {len(classes)} classes"] * (len(classes) > 3)
+    return joined(many + [title_of(c.metric) for c in cells if not (many and c in classes)])
 
 
 def _entry(cell: Cell) -> Entry:
+    metric = metric_named(cell.metric)
+    entry = Entry("")
+    if cell.verdict:
+        title = metric.title.replace("<class>", "a class")
+        entry = Entry("", verdict=cell.verdict, metric=title, evidence=anchors.verdict(cell))
     if cell.measured is None:
-        return Entry("", verdict=cell.verdict)
+        return entry
     ends = span(cell.interval or cell.readings, sign=False)
-    return Entry(
-        metric_named(cell.metric).text(cell.measured), ends, cell.verdict, cell.experiment or ""
-    )
+    return replace(entry, text=metric.text(cell.measured), note=ends, link=cell.experiment or "")
+
+
+def _quoted(text: str, judged: Entry) -> Entry:
+    return replace(judged, text=text)
 
 
 def _bases(results: Results, cells: Sequence[Cell]) -> Iterator[str]:
@@ -100,12 +118,12 @@ def _set_up_sheet(results: Results, table: Table, name: str, title: str) -> Shee
         headings += [column.heading, *[f"Ours: {column.experiment}"] * bool(column.experiment)]
     lines = []
     for row in table.rows:
-        entries = []
+        texts = []
         for column, text in zip(table.columns, row.cells, strict=True):
-            entries.append(Entry(text))
+            texts.append(text)
             if column.experiment:
-                entries.append(Entry(_setting(results, column.experiment, row.setting)))
-        lines.append(Line(entries))
+                texts.append(_setting(results, column.experiment, row.setting))
+        lines.append(Line(entries(*texts), row.name))
     return Sheet(name, title, headings, "l" + "p" * (len(headings) - 1), lines, [table.note])
 
 

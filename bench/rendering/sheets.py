@@ -6,10 +6,10 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-from pylatexenc.latexencode import unicode_to_latex
+from bench.rendering.words import slug
 
 _NUMBER = re.compile(r"[+-]?\d[\d,]*(\.\d+)?(e[+-]?\d+)?%?|[+-]")
-_FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
+_FORMULA = re.compile(r"'*(\s*[=+\-@]|[\t\r])")
 
 
 @dataclass(frozen=True)
@@ -18,22 +18,31 @@ class Entry:
     note: str = ""  # in small print, such as an interval
     verdict: str = ""
     link: str = ""  # the experiment whose runs it comes from
+    metric: str = ""  # that the verdict is on
+    evidence: str = ""  # the anchor of the verdict's grounds
+
+    @property
+    def is_quoted(self) -> bool:
+        """Such a figure stands as printed, with no word beside it."""
+        return self.verdict == "quoted"
 
     @property
     def plain(self) -> str:
-        aside = "; ".join(filter(None, (self.note, self.verdict)))
+        aside = "; ".join(filter(None, (self.note, self.verdict * (not self.is_quoted))))
         return f"{self.text} ({aside})" if self.text and aside else self.text or aside
 
 
 @dataclass(frozen=True)
 class Line:
     entries: Sequence[Entry]
-    ours: bool = False  # measured figures, under the printed ones of the line above
+    key: str  # tells it from the other lines, whatever is measured later
+    ours: Sequence[Entry] = ()  # measured figures, to stand under the printed ones
+    folded: bool = False  # whether it holds nothing that we measured
 
 
 @dataclass(frozen=True)
 class Sheet:
-    name: str  # of its downloads
+    name: str  # of its files
     title: str
     headings: Sequence[str]
     kinds: str  # a letter for each column: (l)abel, (n)umber or (p)rose
@@ -41,52 +50,44 @@ class Sheet:
     notes: Sequence[str] = field(default_factory=list)
 
     @property
-    def csv(self) -> str:
-        return csv_text([self.headings, *([e.plain for e in line.entries] for line in self.lines)])
+    def rows(self) -> list[Sequence[Entry]]:
+        return [row for line in self.lines for row in (line.entries, line.ours) if row]
 
-    @property
-    def latex(self) -> str:
-        """A tabular, after comments that say what it is. It needs booktabs and T1 fonts."""
-        columns = "".join({"l": "l", "n": "r", "p": "p{4cm}"}[kind] for kind in self.kinds)
-        comments = [" ".join(text.split()) for text in (self.title, *self.notes)]
-        return "\n".join(
-            [
-                *(f"% {text}" for text in comments if text),
-                rf"\begin{{tabular}}{{{columns}}}",
-                r"\toprule",
-                _latex_line(self.headings),
-                r"\midrule",
-                *(_latex_line(entry.plain for entry in line.entries) for line in self.lines),
-                r"\bottomrule",
-                r"\end{tabular}",
-                "",
-            ]
-        )
+    def anchor(self, key: str) -> str:
+        return slug(self.name, key)
+
+    def csv(self, scale: str, scale_note: str) -> str:
+        """Two last columns say what it is, since a line above the headings would break readers."""
+        rows = [[*(entry.plain for entry in row), scale, ""] for row in self.rows]
+        for first in rows[:1]:
+            first[-1] = " ".join(filter(None, (f"{self.title}.", *self.notes, scale_note)))
+        return csv_text([[*self.headings, "Scale", "Caption"], *rows])
 
 
-def line(*entries: Entry | str | int, ours: bool = False) -> Line:
-    return Line([each if isinstance(each, Entry) else Entry(str(each)) for each in entries], ours)
+def entries(*each: Entry | str | int) -> list[Entry]:
+    return [one if isinstance(one, Entry) else Entry(str(one)) for one in each]
+
+
+def line(*each: Entry | str | int, keys: int = 1, folded: bool = False) -> Line:
+    """The first `keys` entries name it."""
+    row = entries(*each)
+    return Line(row, "-".join(entry.text for entry in row[:keys]), folded=folded)
 
 
 def csv_text(rows: Iterable[Iterable[object]]) -> str:
     """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
 
     def inert(value: object) -> object:
-        risky = isinstance(value, str) and _FORMULA.match(value) and not _NUMBER.fullmatch(value)
-        return f"'{value}" if risky else value
+        return f"'{value}" if isinstance(value, str) and _is_risky(value) else value
 
     csv.writer(buffer := io.StringIO()).writerows(map(inert, row) for row in rows)
     return buffer.getvalue()
 
 
-def _latex_line(texts: Iterable[str]) -> str:
-    escaped = (
-        unicode_to_latex(
-            " ".join(text.split()), unknown_char_policy="unihex", unknown_char_warning=False
-        )
-        for text in texts
-    )
-    # In braces, or a leading [ or * would be read as an argument of the line break before it.
-    return (
-        " & ".join(f"{{{text}}}" if text[:1] in ("[", "*") else text for text in escaped) + r" \\"
-    )
+def as_written(text: str) -> str:
+    """Without the apostrophe that `csv_text` gave it."""
+    return text[1:] if text.startswith("'") and _is_risky(text[1:]) else text
+
+
+def _is_risky(text: str) -> bool:
+    return bool(_FORMULA.match(text)) and not _NUMBER.fullmatch(text)

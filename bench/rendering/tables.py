@@ -1,23 +1,37 @@
-"""The report's own tables: data, runs, costs, the audit and the readings."""
+"""The report's own tables: claims, data, runs, costs, the audit and the readings."""
 
-from collections.abc import Sequence
-from statistics import fmean
+import math
 
-from bench.rendering.sheets import Entry, Sheet, line
-from bench.rendering.words import PROTOCOL_TITLES, counted, distinct, signed, span
+from bench.rendering import anchors
+from bench.rendering.frames import errors_of
+from bench.rendering.grounds import sizes
+from bench.rendering.sheets import Entry, Line, Sheet, entries, line
+from bench.rendering.subject import Part, Subject, data_title
+from bench.rendering.words import PROTOCOL_TITLES, counted, distinct, signed, slug, span
 from bench.spec.benchmarks import counts_difficult
 from bench.spec.metrics import METRICS
 from bench.store.records import DataSummary, Latency, SplitSummary
-from bench.store.results import Measured, Results
+from bench.store.results import Results
 from bench.store.runs import Run
 from bench.verdicts import evidence
 from bench.verdicts.intervals import MIN_SEEDS
 from bench.verdicts.review import Review
 
 
-def data_title(results: Results, dataset: str) -> str:
-    title = results.study.dataset(dataset).title
-    return f"Generated shapes, in place of {title}" if results.study.scale.generated else title
+def claims_sheet(subject: Subject) -> Sheet:
+    lines = []
+    for claim, ruling in zip(subject.claims, subject.review.claims, strict=True):
+        printed, ours, ends = sizes(ruling)
+        verdict = Entry("", verdict=claim.verdict, evidence=anchors.verdict(ruling))
+        row = entries(claim.text, claim.table, printed, Entry(ours, ends), verdict)
+        lines.append(Line(row, claim.claim))
+    headings = ["Claim", "Table", "Printed", "Ours", "Verdict"]
+    note = (
+        "Accuracy is in points of mAP, above its 95% interval. A count is above its range over the "
+        "readings, and a speed above the range between its quartiles."
+    )
+    title = f"{subject.title}: its claims, and our verdicts"
+    return Sheet(slug(subject.name, "claims"), title, headings, "pnnnl", lines, [note])
 
 
 def data_sheet(results: Results) -> Sheet:
@@ -49,11 +63,12 @@ def data_sheet(results: Results) -> Sheet:
                 described(data, data.val, spec.val.official_images),
             ]
         lines.append(line(data_title(results, name), *splits))
-    return Sheet("data", "", ["Data", "Trained on", "Scored on"], "ppp", lines)
+    return Sheet("data", "The data", ["Data", "Trained on", "Scored on"], "ppp", lines)
 
 
-def runs_sheet(results: Results, paper: str, members: Sequence[Measured]) -> Sheet:
-    dataset = members[0].data
+def runs_sheet(subject: Subject, part: Part) -> Sheet:
+    results, dataset = subject.results, part.dataset
+    members = [results[name] for name in part.names]
     protocols = results.study.dataset(dataset).protocols
     lines = []
     for measured in members:
@@ -62,9 +77,9 @@ def runs_sheet(results: Results, paper: str, members: Sequence[Measured]) -> She
             found = run.scores.protocols if run.scores else {}
             values = (found[each].value("map") if each in found else None for each in protocols)
             figures = ["" if value is None else f"{value:.1f}" for value in values]
-            lines.append(line(label, run.seed, *figures, remarks(results, run)))
+            lines.append(line(label, run.seed, *figures, remarks(results, run), keys=2))
         if not measured.runs and not results.study.entries[measured.name].on_request:
-            lines.append(line(label, *[""] * (1 + len(protocols)), "not run"))
+            lines.append(line(label, *[""] * (1 + len(protocols)), "not run", folded=True))
     titles = [PROTOCOL_TITLES[each] + " (official)" * (each == protocols[0]) for each in protocols]
     spec = results.study.dataset(dataset)
     boxes = "Oriented" if spec.benchmark.oriented else "Horizontal"
@@ -81,9 +96,8 @@ def runs_sheet(results: Results, paper: str, members: Sequence[Measured]) -> She
         f"Measured {each}." for each in {results.other_test(m.name): 0 for m in members} if each
     ]
     headings, kinds = ["Experiment", "Seed", *titles, "Remarks"], "ln" + "n" * len(protocols) + "p"
-    return Sheet(
-        f"{paper}-runs-{dataset}", "Every run, under every protocol", headings, kinds, lines, notes
-    )
+    title = f"{subject.title}: the mAP of every run, under every protocol ({part.title})"
+    return Sheet(slug(subject.name, "runs", dataset), title, headings, kinds, lines, notes)
 
 
 def remarks(results: Results, run: Run) -> str:
@@ -111,20 +125,19 @@ def remarks(results: Results, run: Run) -> str:
     return "; ".join(said)
 
 
-def classes_sheet(paper: str, members: Sequence[Measured], data: DataSummary) -> Sheet:
-    protocol = data.settings.protocols[0]
-    scored = [measured for measured in members if measured.under(protocol)]
-
-    def mean(measured: Measured, name: str) -> str:
-        values = measured.values(protocol, f"ap:{name}")
-        return f"{fmean(values):.1f}" if values else "no objects"
-
+def classes_sheet(subject: Subject, part: Part) -> Sheet:
+    means = subject.class_means(part.names)
+    lines = [
+        line(str(name), *("no objects" if math.isnan(ap) else f"{ap:.1f}" for ap in row))
+        for name, row in means.iterrows()
+    ]
     return Sheet(
-        f"{paper}-classes-{members[0].data}",
-        f"Each class's {PROTOCOL_TITLES[protocol]}, as the mean over seeds",
-        ["Class", *(measured.name for measured in scored)],
-        "l" + "n" * len(scored),
-        [line(name, *(mean(measured, name) for measured in scored)) for name in data.classes],
+        slug(subject.name, "classes", part.dataset),
+        f"{subject.title}: AP by class ({part.title})",
+        ["Class", *means.columns],
+        "l" + "n" * len(means.columns),
+        lines,
+        [f"By {PROTOCOL_TITLES[part.protocol]}, as the mean over seeds."],
     )
 
 
@@ -145,8 +158,8 @@ def own_rows_sheet(results: Results, review: Review) -> Sheet:
     protocols = distinct(PROTOCOL_TITLES.get(row.protocol) for row in review.own_rows)
     tests = distinct(results.other_test(row.name) for row in review.own_rows if row.accuracy)
     return Sheet(
-        f"{review.name}-own-rows",
-        "Each against its parent",
+        slug(review.name, "own-rows"),
+        f"{review.paper.short_title}: rows that no table prints, each against its parent",
         ["Experiment", "Parent", "mAP", "Direction", "Parameters", "Operations", "Remarks"],
         "llnlnnp",
         lines,
@@ -154,25 +167,37 @@ def own_rows_sheet(results: Results, review: Review) -> Sheet:
     )
 
 
-def errors_sheet(review: Review) -> Sheet:
-    split = {(r.claim.experiment, r.claim.baseline): r.errors for r in review.claims if r.errors}
+def errors_sheet(subject: Subject) -> Sheet:
+    split = {(c.experiment, c.baseline): costs for c in subject.claims if (costs := errors_of(c))}
     kinds = list(dict.fromkeys(kind for errors in split.values() for kind in errors))
 
     def change(points: tuple[float, float] | None) -> Entry:
-        return Entry(signed(points[0] - points[1]), f"of {points[1]:.1f}") if points else Entry("")
+        return Entry(signed(points[1] - points[0]), f"of {points[0]:.1f}") if points else Entry("")
 
-    lines = [line(*pair, *map(change, map(errors.get, kinds))) for pair, errors in split.items()]
+    lines = [
+        line(*pair, *map(change, map(each.get, kinds)), keys=2) for pair, each in split.items()
+    ]
     headings = ["Experiment", "Baseline", *map(str.capitalize, kinds)]
-    title = "Why the rows differ: the change in the AP50 that each kind of error costs"
+    title = f"{subject.title}: the change in the AP50 that each kind of error costs"
     note = (
         "Means over seeds, above what it costs the baseline. Below zero, the experiment errs less."
     )
-    return Sheet(f"{review.name}-errors", title, headings, "ll" + "n" * len(kinds), lines, [note])
+    return Sheet(
+        slug(subject.name, "errors"), title, headings, "ll" + "n" * len(kinds), lines, [note]
+    )
 
 
-def cost_sheet(paper: str, members: Sequence[Measured]) -> Sheet:
+def cost_sheet(subject: Subject) -> Sheet:
+    members = [each for each in subject.members if each.name in subject.results.study.experiments]
     timed = [latency for measured in members for latency in measured.latency.values()]
     devices = list(dict.fromkeys(latency.machine.name for latency in timed))
+
+    # What holds for every timing on a device is said once, in its heading.
+    shared = {
+        device: [c for c in own[0].caveats if all(c in each.caveats for each in own)]
+        for device in devices
+        if (own := [each for each in timed if each.machine.name == device])
+    }
 
     def speed(latency: Latency | None) -> Entry:
         if latency is None:
@@ -181,7 +206,8 @@ def cost_sheet(paper: str, members: Sequence[Measured]) -> Sheet:
         slow, fast = (text(1000 / ms) for ms in (whole.q3_ms, whole.q1_ms))
         notes = [f"{slow} to {fast}", f"network alone {text(latency.network.fps)}"]
         notes += [f"as a CUDA graph {text(latency.graph.fps)}"] if latency.graph else []
-        return Entry(text(whole.fps), "; ".join(notes + latency.caveats))
+        notes += [each for each in latency.caveats if each not in shared[latency.machine.name]]
+        return Entry(text(whole.fps), "; ".join(notes))
 
     lines = []
     for measured in members:
@@ -203,22 +229,24 @@ def cost_sheet(paper: str, members: Sequence[Measured]) -> Sheet:
             f"around {load['objects']} objects."
         )
     headings = ["Experiment", "Input", "Classes", "Parameters", "GMAC", "Backbone + neck + head"]
-    headings += [f"FPS on {device}" for device in devices]
-    title = "The paper-size models, all counted alike"
-    return Sheet(f"{paper}-cost", title, headings, "l" + "n" * (len(headings) - 1), lines, notes)
+    headings += [", ".join([f"FPS on {device}", *shared[device]]) for device in devices]
+    title = f"{subject.title}: the paper-size models, all counted alike"
+    return Sheet(
+        slug(subject.name, "cost"), title, headings, "l" + "n" * (len(headings) - 1), lines, notes
+    )
 
 
 def audit_sheet(review: Review) -> Sheet:
-    lines = [line(finding.kind, finding.where, finding.text) for finding in review.audit]
-    title = "Where the paper disagrees with itself, computed from its printed figures alone"
-    return Sheet(f"{review.name}-audit", title, ["Check", "Where", "What"], "lpp", lines)
+    lines = [line(*finding, keys=3) for finding in review.audit]
+    title = f"{review.paper.short_title}: where it disagrees with itself, by its own figures"
+    return Sheet(slug(review.name, "audit"), title, ["Check", "Where", "What"], "lpp", lines)
 
 
 def notes_sheet(review: Review) -> Sheet:
-    lines = [line(note.where, note.text) for note in review.paper.notes]
+    lines = [line(note.where, note.text, keys=2) for note in review.paper.notes]
     return Sheet(
-        f"{review.name}-notes",
-        "Further notes, from the text and from public sources",
+        slug(review.name, "notes"),
+        f"{review.paper.short_title}: further notes, from the text and from public sources",
         ["Where", "What"],
         "pp",
         lines,
@@ -240,4 +268,5 @@ def readings_sheet(review: Review) -> Sheet:
         for reading in review.paper.readings
     ]
     headings = ["Topic", "The paper", "Our choice", "Basis", "Alternatives"]
-    return Sheet(f"{review.name}-readings", "", headings, "ppplp", lines)
+    title = f"{review.paper.short_title}: our readings, where it is silent or contradicts itself"
+    return Sheet(slug(review.name, "readings"), title, headings, "ppplp", lines)

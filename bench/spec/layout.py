@@ -144,6 +144,29 @@ class Layout:
         name = "reference" if self.scale == STUDY_SCALE else f"reference-{self.scale}"
         return Path("report", f"{name}.html")
 
+    @property
+    def rendered(self) -> Path:
+        """Holds the page's figures and tables. Those of a published study are not committed."""
+        return self.report.with_suffix("") if self.published else self.folder
+
+    @property
+    def figures_folder(self) -> Path:
+        return self.rendered / "figures"
+
+    @property
+    def tables_folder(self) -> Path:
+        return self.rendered / "tables"
+
+    @property
+    def edited(self) -> Path:
+        """Holds a user's versions of figures and tables, where a rendering took their place."""
+        return self.rendered / "replaced" / "edited"
+
+    @property
+    def stamp(self) -> Path:
+        """What the last rendering was made from, and the files that it wrote."""
+        return self.rendered / ".rendered.json"
+
     def marker(self, *step: object) -> Path:
         """All that Snakemake tracks of a step, since it deletes outputs before a rerun."""
         return self.folder.joinpath(".done", *map(str, step))
