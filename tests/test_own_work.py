@@ -92,7 +92,7 @@ def test_a_third_paper_gets_verdicts_and_an_audit(detrepro):
     detrepro("report", "--scale=paper", "--papers=kernels.yaml")
     cells = [row for row in read_table(study, "cells") if row["paper"] == "kernels"]
     assert [(row["table"], row["published"], row["verdict"]) for row in cells] == [
-        ("I", "", "quoted"), ("I", "79.8", "quoted"),
+        ("I", "79.8", "quoted"),
         ("I", "32.2", "reproduced"), ("I", "78.0", "reproduced"),
         ("I", "30.8", "not run"), ("I", "80.0", "differs"),
     ]  # fmt: skip

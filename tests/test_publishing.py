@@ -108,10 +108,16 @@ def test_only_findings_can_be_published(detrepro, demo):
 
 
 def test_it_stays_whole_under_later_code_and_says_so(detrepro, sample, monkeypatch):
-    before = read_table(sample.published, "cells")
+    def figures():
+        return [{**row, "reason": ""} for row in read_table(sample.published, "cells")]
+
+    before = figures()
     edit(monkeypatch, "models")
     detrepro("report", SAMPLE, "--published")
-    assert read_table(sample.published, "cells") == before
+    assert figures() == before
+    assert any(
+        "came from older code" in row["reason"] for row in read_table(sample.published, "cells")
+    )
     assert "Trained by other code" in Path("report/reference.html").read_text("utf-8")
 
 

@@ -145,6 +145,7 @@ def own_rows_sheet(results: Results, review: Review) -> Sheet:
     lines = []
     for row in review.own_rows:
         notes = [f"this scale replaces its {', '.join(row.untested)}"] if row.untested else []
+        notes += [flaw.removesuffix(".") for flaw in row.flaws]
         accuracy, direction = Entry("", verdict="not run"), ""
         if difference := row.accuracy:
             accuracy = Entry(signed(difference.value), span(difference.interval), link=row.name)
