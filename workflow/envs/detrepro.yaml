@@ -10,7 +10,9 @@ dependencies:
       - fvcore==0.1.5.post20221221
       - huggingface_hub==2.8.0
       - imagecodecs==2026.3.6
+      - isal==1.9.1
       - Jinja2==3.1.6
+      - lxml==6.2.1
       - MarkupSafe==3.0.4
       - matplotlib==3.11.2
       - msgspec==0.23.0
@@ -27,6 +29,7 @@ dependencies:
       - scipy==1.17.1
       - shapely==2.2.0
       - tensorboardX==2.6.5
+      - tifffile==2026.3.3
       - timm==1.0.32
       - torch==2.14.1
       - torchvision==0.29.1
