@@ -141,7 +141,12 @@ def test_a_change_that_the_scale_overrides_is_pointed_out(detrepro):
         ("amffn", "amffn}", "amfn}", "Input should be 'pan' or 'amffn'"),
         ("amffn", "yolov5s-amffn:", "fcos:", "already has a row named 'fcos'"),
         ("amffn", "yolov5s-amffn:", "../up:", "should match pattern"),
-        ("amffn", "parent: yolov5s", "data: dota", "Field required"),
+        (
+            "amffn",
+            "parent: yolov5s",
+            "data: dota",
+            "name a parent, such as `parent: fcos`, or give its model",
+        ),
         ("gated", "gate.py", "gone.py", "gone.py is missing"),
         ("gated", "parent: dlmfcos", "parent: fcos", "only the proposed pyramid has blocks"),
         ("kernels", "    table: I", "    table: II", "unknown table 'II'"),

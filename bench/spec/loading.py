@@ -163,6 +163,12 @@ def _experiments(
         if entry.model:
             own["model"] = anchored(entry.model, files[name].parent)
         if entry.parent is None:
+            needed = (
+                ("data",) if entry.detections else ("data", "model", "input", "recipe", "inference")
+            )
+            if lacking := [key for key in needed if key not in own]:
+                hint = "name a parent, such as `parent: fcos`, or give its"
+                raise DetreproError(f"{where}: {hint} {', '.join(lacking)}")
             return own
         require_known("parent", [entry.parent], entries, where)
         return derived(inherited(entry.parent, (*heirs, name)), own)
