@@ -84,7 +84,7 @@ def _changed(spec: SpecT, **changes: object) -> SpecT:
 
 def _stand_in(dataset: DatasetSpec) -> str:
     """The demo's data set that is most like it."""
-    return "dota" if dataset.tiling else "coco" if dataset.format == "coco" else "voc"
+    return dataset.benchmark.name
 
 
 @cache

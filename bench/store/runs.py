@@ -9,7 +9,7 @@ from pathlib import Path
 from safetensors import SafetensorError, safe_open
 
 from bench.errors import DetreproError
-from bench.files import file_digest, is_litter, read_text, require_format, value_digest
+from bench.files import file_digest, read_text, require_format, value_digest, walk
 from bench.spec.base import differing_keys
 from bench.spec.experiment import Experiment
 from bench.spec.layout import RunFiles
@@ -172,9 +172,11 @@ def make_way(study: Study, run: Run, data: DataSummary, *, kept_too: bool) -> Pa
 def submission_digest(path: Path) -> str:
     if not path.exists():
         raise DetreproError(f"{path}: these detections are missing")
-    files = sorted(path.iterdir()) if path.is_dir() else [path]
-    listed = [file for file in files if file.is_file() and not is_litter(file)]
-    return value_digest([(file.name, file_digest(file)) for file in listed])
+    folder, files = (path, walk(path)) if path.is_dir() else (path.parent, [path])
+    listed = sorted(file for file in files if file.is_file())
+    return value_digest(
+        [(file.relative_to(folder).as_posix(), file_digest(file)) for file in listed]
+    )
 
 
 def _import_source(study: Study, run: Run) -> str | None:
