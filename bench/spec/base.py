@@ -12,6 +12,10 @@ from bench.files import value_digest
 Share = Annotated[float, Field(ge=0, le=1)]
 Name = Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9._-]*$")]  # safe in paths and commands
 Settings = dict[str, Any]  # part of a specification; checked once it is layered into a whole
+_SHAPES = {
+    **dict.fromkeys(("model_type", "dict_type", "model_attributes_type"), "lines of key: value"),
+    **dict.fromkeys(("tuple_type", "list_type"), "a list, such as [a, b]"),
+}
 
 
 class Spec(BaseModel):
@@ -36,11 +40,22 @@ def parse(kind: type[SpecT], settings: Any, where: object) -> SpecT:
     try:
         return kind.model_validate(settings)
     except ValidationError as error:
-        faults = (
-            ": ".join([*map(str, fault["loc"]), fault["msg"].removeprefix("Value error, ")])
-            for fault in error.errors()
-        )
+        faults = (": ".join([*map(str, each["loc"]), _plainly(each)]) for each in error.errors())
         raise DetreproError(f"{where}: {'; '.join(faults)}") from error
+
+
+def _plainly(fault: Mapping[str, Any]) -> str:
+    """Pydantic's words for a wrong shape are Python's: fields, dictionaries, tuples, instances."""
+    if fault["type"] == "missing":
+        return "is missing"
+    if shape := _SHAPES.get(fault["type"]):
+        found = fault["input"]
+        return (
+            f"is empty; expected {shape}"
+            if found is None
+            else f"expected {shape}, found {found!r:.60}"
+        )
+    return fault["msg"].removeprefix("Value error, ")
 
 
 def layered(base: Mapping[str, Any], changes: Mapping[str, Any]) -> Settings:

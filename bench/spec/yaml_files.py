@@ -10,6 +10,8 @@ import yaml
 from bench.errors import DetreproError
 from bench.files import read_text
 
+_MAX_DEPTH, _MAX_VALUES = 50, 1_000_000
+
 
 class Written(float):
     """A number that remembers how it was typed."""
@@ -40,10 +42,40 @@ _Loader.add_constructor("tag:yaml.org,2002:int", _Loader.construct_decimal)
 _Loader.add_constructor("tag:yaml.org,2002:float", _Loader.construct_written)
 
 
-def read_yaml(path: Path) -> Any:
+class _TextLoader(_Loader):
+    """Every value stays as it was typed."""
+
+
+for _kind in ("bool", "int", "float", "timestamp"):
+    _TextLoader.add_constructor(f"tag:yaml.org,2002:{_kind}", _TextLoader.construct_yaml_str)
+
+
+def read_yaml(path: Path, *, as_text: bool = False) -> Any:
     stream = io.StringIO(read_text(path))
     stream.name = path.name
     try:
-        return yaml.load(stream, _Loader)
-    except yaml.YAMLError as error:
+        _require_limits(stream, path)
+        stream.seek(0)
+        return yaml.load(stream, _TextLoader if as_text else _Loader)
+    # The constructors raise the others, for a date or a tagged value that is none.
+    except (yaml.YAMLError, ValueError, LookupError, AttributeError, TypeError) as error:
         raise DetreproError(f"{path}: not valid YAML: {' '.join(str(error).split())}") from error
+
+
+def _require_limits(stream: io.StringIO, path: Path) -> None:
+    """libyaml crashes on deep nesting, and aliases of aliases grow without bound."""
+    values = 0
+    sizes: dict[str | None, int] = {}
+    begun: list[tuple[str | None, int]] = []  # each open collection's anchor, and the count then
+    for event in yaml.parse(stream, _Loader):
+        values += sizes.get(event.anchor, 1) if isinstance(event, yaml.AliasEvent) else 1
+        if isinstance(event, yaml.CollectionStartEvent):
+            begun.append((event.anchor, values))
+            sizes[event.anchor] = _MAX_VALUES  # within itself, it would have no end
+        elif isinstance(event, yaml.CollectionEndEvent):
+            anchor, before = begun.pop()
+            sizes[anchor] = values - before
+        if len(begun) > _MAX_DEPTH or values > _MAX_VALUES:
+            raise DetreproError(
+                f"{path}: is over the limit of {_MAX_DEPTH} levels or {_MAX_VALUES:,} values"
+            )
