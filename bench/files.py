@@ -1,6 +1,8 @@
 """Reading users' text files and writing our own."""
 
+import filecmp
 import hashlib
+import io
 import json
 import math
 import os
@@ -21,16 +23,23 @@ WORKFLOW = PROJECT / "workflow"
 
 FORMAT_VERSION = 2  # of what is written; every earlier one is read
 MAX_TEXT_BYTES = 2 * 10**9  # four times COCO's instances_train2017.json
+_MAX_FOLDER_DEPTH = 100
 _NUMBER_LIST = re.compile(r"\[\n[-+.,e\d\s]+\]")  # kept on one line
+
+
+def read_bytes(path: Path) -> bytes:
+    """Of a text file."""
+    try:
+        if path.stat().st_size > MAX_TEXT_BYTES:
+            raise DetreproError(f"{path}: is over the limit of 2 GB for a text file")
+        return path.read_bytes()
+    except OSError as error:
+        raise DetreproError(f"{path}: {error.strerror}") from error
 
 
 def read_text(path: Path) -> str:
     try:
-        if path.stat().st_size > MAX_TEXT_BYTES:
-            raise DetreproError(f"{path}: is over the limit of 2 GB for a text file")
-        return path.read_text(encoding="utf-8-sig")
-    except OSError as error:
-        raise DetreproError(f"{path}: {error.strerror}") from error
+        return io.TextIOWrapper(io.BytesIO(read_bytes(path)), "utf-8-sig").read()
     except UnicodeDecodeError as error:
         raise DetreproError(f"{path}: not UTF-8 text; save it as UTF-8") from error
 
@@ -40,6 +49,10 @@ def read_json(path: Path, object_hook: Callable[[dict[str, Any]], Any] | None = 
         return json.loads(read_text(path), object_hook=object_hook)
     except json.JSONDecodeError as error:
         raise DetreproError(f"{path}:{error.lineno}: not valid JSON ({error.msg})") from error
+    except RecursionError as error:
+        raise DetreproError(f"{path}: is nested over the limit of about 1,000 levels") from error
+    except ValueError as error:
+        raise DetreproError(f"{path}: holds a number with thousands of digits") from error
 
 
 def read_rows(path: Path) -> Iterator[tuple[str, list[str]]]:
@@ -74,9 +87,31 @@ def is_litter(path: Path) -> bool:
 
 
 def list_files(folder: Path, *suffixes: str) -> list[Path]:
+    """Not those of its subfolders. Without `suffixes`, all."""
     if not folder.is_dir():
         raise DetreproError(f"{folder}: no such folder")
-    return sorted(p for p in folder.iterdir() if p.suffix.lower() in suffixes and not is_litter(p))
+    paths = (path for path in folder.iterdir() if not suffixes or path.suffix.lower() in suffixes)
+    return sorted(path for path in paths if not is_litter(path))
+
+
+def walk(folder: Path, _above: tuple[str, ...] = ()) -> Iterator[Path]:
+    """The files under it but litter, in a fixed order. None, if it is no folder.
+
+    Links are followed, because labs keep one read-only copy and link to it, but not in a circle.
+    """
+    if not folder.is_dir() or (real := os.path.realpath(folder)) in _above:
+        return
+    if len(_above) > _MAX_FOLDER_DEPTH:
+        raise DetreproError(f"{folder}: lies over the limit of {_MAX_FOLDER_DEPTH} folders deep")
+    _, folders, files = next(os.walk(folder), ("", [], []))
+    yield from (path for name in sorted(files) if not is_litter(path := folder / name))
+    for path in (folder / name for name in sorted(folders)):
+        if not is_litter(path):
+            yield from walk(path, (*_above, real))
+
+
+def same_bytes(first: Path, second: Path) -> bool:
+    return first == second or filecmp.cmp(first, second, shallow=False)
 
 
 @contextmanager
@@ -85,6 +120,8 @@ def filling(folder: Path) -> Iterator[Path]:
 
     `folder` must be new or empty, so that a user's files are neither lost nor mixed with ours.
     """
+    if folder.is_file():
+        raise DetreproError(f"{folder}: is a file; give a new or empty folder")
     folder.mkdir(parents=True, exist_ok=True)
     if not all(map(is_litter, folder.iterdir())):
         raise DetreproError(f"{folder}: already holds files; give a new or empty folder")

@@ -194,7 +194,8 @@ def test_coco_annotation_ids_may_start_at_zero_and_results_may_be_empty(detrepro
         ({"category_id": 3}, "category_id 3 is not in the ground truth"),
         ({"score": float("nan")}, "expected a finite number"),
         ({"bbox": [1, 2, 3]}, "bbox must be"),
-        ({"bbox": [1, 2, -3, 4]}, "negative width"),
+        ({"bbox": [1, 2, 3, 4, 0.5]}, "oriented boxes need DOTA's format"),
+        ({"image_id": None}, "not in COCO's format"),
     ],
 )
 def test_bad_coco_results_are_refused(detrepro, change, cause):
@@ -290,7 +291,7 @@ def test_merge_undoes_offset_and_rate_and_keeps_the_better_twin(detrepro):
 
 
 @pytest.mark.parametrize(
-    ("name", "cause"), [("P1", "is not a tile's name"), ("P1__1024__0___824", "MMRotate")]
+    ("name", "cause"), [("P1", "is not a tile's name"), ("P1__0__0___824", "neither a resize rate")]
 )
 def test_merge_refuses_other_names_and_leaves_nothing_behind(detrepro, name, cause):
     write("tiles/Task1_plane.txt", f"P1__1__0___0 0.9 {SQUARE}\n")

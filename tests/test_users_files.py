@@ -3,15 +3,16 @@
 import re
 import unicodedata
 from pathlib import Path
+from zipfile import ZIP_DEFLATED, ZipFile
 
 import numpy as np
 import pytest
 from helpers import voc_xml, write
-from PIL import Image
 
+from bench.data.archives import open_tree
 from bench.data.dota import label_text
-from bench.data.images import as_rgb, decode, stored_size
 from bench.data.split import Label
+from bench.errors import DetreproError
 from bench.geometry.boxes import bounds, box_corners, outlines
 
 LABELS = (
@@ -101,35 +102,6 @@ def test_a_label_line_that_cannot_be_read_is_never_skipped(detrepro, line):
     assert "P1.txt:4: " in detrepro.refusal("score", "dota", "labels", "found")
 
 
-@pytest.mark.parametrize(
-    ("mode", "name"),
-    [
-        ("L", "a.png"), ("LA", "a.png"), ("P", "a.png"), ("RGBA", "a.PNG"), ("CMYK", "a.tif"),
-        ("CMYK", "a b é.JPG"), ("I;16", "a.png"), ("I;16", "a.tiff"), ("I;16B", "a.tif"),
-    ],
-)  # fmt: skip
-def test_every_kind_of_pixel_gives_the_same_picture(tmp_path, mode, name):
-    grey = np.kron(np.array([[0, 51], [153, 255]], np.uint8), np.ones((16, 24), np.uint8))
-    if mode.startswith("I;16"):
-        image = Image.fromarray((grey.astype(int) * 257).astype(">u2" if "B" in mode else "<u2"))
-    else:
-        image = Image.fromarray(grey).convert(mode)
-    image.save(tmp_path / name)
-    found = np.asarray(as_rgb(decode(tmp_path / name)), dtype=int)
-    np.testing.assert_allclose(found, np.dstack([grey] * 3), atol=2)
-
-
-@pytest.mark.parametrize("suffix", ["jpg", "png", "tif", "webp"])
-@pytest.mark.parametrize("orientation", [3, 6])
-def test_labels_refer_to_the_stored_pixels_whatever_exif_says(tmp_path, suffix, orientation):
-    pixels = np.zeros((16, 48, 3), np.uint8)
-    pixels[:, :16] = 255
-    (exif := Image.Exif())[0x0112] = orientation
-    Image.fromarray(pixels).save(path := tmp_path / f"turned.{suffix}", exif=exif)
-    assert stored_size(path) == (48, 16)
-    np.testing.assert_allclose(np.asarray(as_rgb(decode(path)), dtype=int), pixels, atol=40)
-
-
 def test_input_past_a_limit_is_refused_without_reading_it(detrepro, monkeypatch):
     with write("huge.json", "").open("r+b") as sparse:
         sparse.truncate(2 * 10**9 + 1)
@@ -144,3 +116,54 @@ def test_input_past_a_limit_is_refused_without_reading_it(detrepro, monkeypatch)
     assert "over the limit of 2 objects" in detrepro.refusal(
         "score", "dota", "scenes/labelTxt", "found"
     )
+
+
+ALIASES = "".join(f"a{n}: &a{n} [{f'*a{n - 1}, ' * 9 if n else 'x'}]\n" for n in range(12))
+
+
+@pytest.mark.parametrize(
+    ("file", "text", "cause"),
+    [
+        ("truth.json", "[" * 10**5, "nested over the limit"),
+        ("truth.json", '{"images": ' + "[" * 10**5, "nested over the limit"),
+        ("data.yaml", "- " * 10**5, "over the limit of 50 levels"),
+        ("data.yaml", ALIASES, "1,000,000 values"),
+        ("data.yaml", "names: &a [*a]", "1,000,000 values"),
+        ("year/a.xml", "<a>" * 10**5, "not valid XML"),
+    ],
+    ids=range(6),
+)
+def test_nesting_past_a_limit_is_refused(detrepro, file, text, cause):
+    write(file, text)
+    benchmark, truth = ("voc", "year") if "xml" in file else ("coco", file)
+    assert cause in detrepro.refusal("score", benchmark, truth, ".")
+
+
+def test_archives_past_a_limit_are_refused(tmp_path, monkeypatch):
+    inner = write(tmp_path / "zeros.txt", "0" * 10**6)
+    for depth in range(4):
+        with ZipFile(outer := write(tmp_path / f"{depth}/a.zip", ""), "w", ZIP_DEFLATED) as archive:
+            archive.write(inner, inner.name)
+        inner = outer
+    assert len(open_tree(tmp_path / "2", tmp_path / "scratch").files) == 1
+    with pytest.raises(DetreproError, match="nested over the limit of 3"):
+        open_tree(tmp_path / "3", tmp_path / "scratch")
+    monkeypatch.setattr("bench.data.archives._ANY_RATIO_BYTES", 1000)
+    with pytest.raises(DetreproError, match="over the limit of 200 times its size"):
+        open_tree(tmp_path / "0", tmp_path / "scratch")
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("# nothing yet", "mine.yaml: is empty; expected lines of key: value"),
+        ("experiments:\n  mine:", "experiments: mine: is empty"),
+        ("experiments: [mine]", "experiments: expected lines of key: value, found ['mine']"),
+        ("experiments: {mine: {detections: [a]}}", "mine: name a parent, such as"),
+        ("datasets: {own: {title: Own}}", "own: format: is missing"),
+        ("title: 2026-13-45", "not valid YAML"),
+    ],
+)
+def test_a_paper_files_faults_are_in_plain_words(detrepro, text, cause):
+    write("mine.yaml", text)
+    assert cause in detrepro.refusal("status", "--papers=mine.yaml")

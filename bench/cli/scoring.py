@@ -1,6 +1,7 @@
 """Commands that score anyone's detections."""
 
 import json
+from dataclasses import replace
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
@@ -8,7 +9,10 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from bench.cli.options import AsJson, spare_the_collector
-from bench.errors import DetreproError
+from bench.errors import DetreproError, print_warning
+from bench.files import read_bytes
+
+_OUR_PAGE = b'<meta name="generator" content="detrepro compare">'
 
 
 class Benchmark(StrEnum):
@@ -25,13 +29,16 @@ class DotaVersion(StrEnum):
 
 Truth = Annotated[
     Path,
-    Argument(help="A VOC year folder, a COCO JSON file, a DOTA labelTxt folder, or an archive."),
+    Argument(
+        help="A VOC year folder, a COCO JSON file, a DOTA labelTxt folder, YOLO's data.yaml, "
+        "or a folder or archive that holds one."
+    ),
 ]
 ImageSet = Annotated[
     str | None,
     Option(
-        help="VOC: the list under ImageSets/Main (test). In an archive of several parts: "
-        "DOTA's (val) or COCO's (val2017)."
+        help="VOC: the list under ImageSets/Main (test). Of several parts: "
+        "DOTA's or YOLO's (val), or COCO's (val2017)."
     ),
 ]
 Version = Annotated[
@@ -46,7 +53,7 @@ SkipUnknown = Annotated[
 def score(
     benchmark: Benchmark,
     truth: Truth,
-    detections: Annotated[Path, Argument(help="In the benchmark's submission format.")],
+    detections: Annotated[Path, Argument(help="In the benchmark's submission format, or YOLO's.")],
     as_json: AsJson = False,
     errors: Annotated[
         bool, Option("--errors", help="Add the points of AP50 that each kind of error costs.")
@@ -57,7 +64,6 @@ def score(
 ) -> None:
     """Score detections against ground truth, in percent."""
     spare_the_collector()
-    from bench.scoring.leniency import print_warning
     from bench.scoring.standalone import Reader
 
     with Reader(skip_unknown=skip_unknown) as reader:
@@ -96,7 +102,6 @@ def compare(
     spare_the_collector()
     from bench.rendering import comparison_text
     from bench.scoring import comparison
-    from bench.scoring.leniency import print_warning
     from bench.scoring.standalone import Reader
 
     paths = {"Truth": truth, "A": a, "B": b}
@@ -109,7 +114,8 @@ def compare(
         if html:
             from bench.rendering.comparison_page import write_page
 
-            inputs = inputs._replace(image_folder=images or inputs.image_folder)
+            if images:
+                inputs = inputs._replace(expected=replace(inputs.expected, image_folder=images))
             write_page(html, result, inputs, paths, warnings)
     if as_json:
         for warning in warnings:
@@ -131,6 +137,8 @@ def _check_page_options(page: Path | None, images: Path | None, inputs: list[Pat
     is_page = page.suffix.lower() in (".html", ".htm")
     if page.exists() and (not is_page or any(x.exists() and page.samefile(x) for x in inputs)):
         raise DetreproError(f"{page}: may be an input, so it is not overwritten; name a .html file")
+    if page.exists() and page.stat().st_size and _OUR_PAGE not in read_bytes(page):
+        raise DetreproError(f"{page}: is not a page of `compare`'s, so it is not overwritten")
 
 
 def _score_lines(scores: dict[str, Any]) -> str:

@@ -38,16 +38,23 @@ def tile(
     workers: Workers = DEFAULT_WORKERS,
 ) -> None:
     """Cut DOTA scenes and their labels into lossless tiles."""
-    from bench.data.dota import read_dota_folder
+    from bench.data.archives import opened
+    from bench.data.dota import label_folder, read_dota_folder, scene_folder
     from bench.data.tiling import tile_scenes
     from bench.files import filling
     from bench.spec.base import parse
     from bench.spec.dataset import Tiling
 
     tiling = parse(Tiling, {"size": size, "gap": gap}, "--size and --gap")
-    scenes = read_dota_folder(source)
-    with filling(destination) as folder:
-        _, counts = tile_scenes(scenes, folder, tiling, encoding=encoding, workers=workers)
+    with opened(source) as (folder, _):
+        folder = scene_folder(folder)
+        scenes, labelled = read_dota_folder(folder), bool(label_folder(folder))
+        with filling(destination) as out:
+            _, counts = tile_scenes(
+                scenes, out, tiling, encoding=encoding, workers=workers, labelled=labelled
+            )
+    if not labelled:
+        print(f"{source}: has no labels, so only images were cut")
     for name, count in {"scenes": len(scenes), **counts}.items():
         print(f"{count:>9,}  {name.replace('_', ' ')}")
 
@@ -67,7 +74,7 @@ def merge(
 
 def cost(experiment: str, as_json: AsJson = False, papers: Papers = "") -> None:
     """Count the parameters and multiply-accumulates of an experiment's paper-size model."""
-    study = study_for("paper", papers)
+    study = study_for("paper", papers, experiment)
     study.experiment(experiment)  # refuse a wrong name before the slow import
     from bench.cost.counts import count_experiment
 

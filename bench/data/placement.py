@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from bench.errors import DetreproError
 
-TILE_NAME = re.compile(r"(.+)__(\d+(?:\.\d+)?)__(\d+)___(\d+)")
+TILE_NAME = re.compile(r"(.+)__(\d{1,9}(?:\.\d+)?)__(\d{1,9})___(\d{1,9})(?:\.[A-Za-z]\w+)?")
 _MAX_RATE = 16
 
 
@@ -25,12 +25,18 @@ class Placement(NamedTuple):
     def from_name(cls, name: str) -> "Placement":
         if not (match := TILE_NAME.fullmatch(name)):
             raise DetreproError(f"{name!r} is not a tile's name, <scene>__<rate>__<left>___<top>")
-        if not 0 < float(match[2]) <= _MAX_RATE:
-            raise DetreproError(
-                f"{name!r} gives {match[2]} as the scene's resize rate; if that is the tile's "
-                "size, as in MMRotate's names, put the rate in its place"
-            )
-        return cls(match[1], float(match[2]), int(match[3]), int(match[4]))
+        rate = float(match[2])
+        # MMRotate and Ultralytics put the window's size there, and never resize the scene.
+        if rate > _MAX_RATE and match[2].isdecimal():
+            rate = 1
+        if not 0 < rate <= _MAX_RATE:
+            raise DetreproError(f"{name!r}: {match[2]} is neither a resize rate nor a tile's size")
+        return cls(match[1], rate, int(match[3]), int(match[4]))
+
+
+def scene_of(name: str) -> str | None:
+    """None unless it is a tile's name."""
+    return match[1] if (match := TILE_NAME.fullmatch(name)) else None
 
 
 def window_origins(width: int, height: int, size: int, gap: int) -> list[tuple[int, int]]:

@@ -1,44 +1,48 @@
 """From a folder of archives or files to a checked data set under results/."""
 
 import hashlib
+import os
 import shutil
 from collections.abc import Collection, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import NamedTuple
 
 import numpy as np
-from tqdm import tqdm
 
 from bench.data.archives import Tree, open_tree
-from bench.data.images import decode, room_for, stored_size
-from bench.data.listing import Reader
+from bench.data.box_forms import require_pixels
+from bench.data.inspection import Inspected, inspect_images
+from bench.data.leaks import find_leaks
+from bench.data.listing import Listing, Reader, joined_categories
+from bench.data.names import class_finder
 from bench.data.official import describe_labels
 from bench.data.origin import Origin, original_labels
-from bench.data.split import LabelledImage, Split, assemble, seeded_order
+from bench.data.split import LabelledImage, Split, assemble, class_names_in, seeded_order
 from bench.data.tiling import tile_scenes
-from bench.errors import DetreproError
-from bench.files import file_digest, value_digest
+from bench.errors import DetreproError, print_warning
+from bench.files import value_digest, walk
 from bench.spec.dataset import DatasetSpec, SplitSpec
 from bench.spec.formats import FORMATS
 from bench.spec.layout import DatasetFiles
 from bench.spec.sources import Labels
 from bench.store.records import DataSummary, Ids, SplitSummary
 
+_UNPACKED, _AS_STORED = "unpacked", "as-stored"
+
 
 class _Found(NamedTuple):
     parts: tuple[str, ...]
-    images: list[LabelledImage]  # the chosen ones, each with its true size
-    digests: dict[Path, str]  # of their files
+    inspected: list[Inspected]  # the chosen images
     passed_over: list[str]
     is_whole: bool  # whether the parts hold the official number of images
-    classes: tuple[str, ...]
-    categories: tuple[str, ...]  # COCO's id for each class
-    label_files: Sequence[Path]
     labels: Labels
     dropped_as_shared: int = 0
+
+    @property
+    def images(self) -> list[LabelledImage]:
+        return [each.image for each in self.inspected]
 
 
 def prepare_dataset(
@@ -47,31 +51,36 @@ def prepare_dataset(
     """Read, check and tile a data set."""
     source_digest = origin.digest(spec)
     trees = _open_trees(spec, origin, out)
-    find = partial(_find, spec, trees, downloaded=bool(origin.downloads), workers=workers)
+    read: Reader = resolve_name(FORMATS[spec.format].reader)
+    scored, trained = (
+        read(trees, split.parts_in_use(downloaded=bool(origin.downloads)), spec)
+        for split in (spec.val, spec.train)
+    )
+    categories = _categories(scored, trained, trees[0].folder)
+    classes = tuple(categories.values()) or spec.class_names
+    find = partial(_find, spec, classes, trees[0].folder, workers=workers)
     preferred = origin.preferred or Ids(train=[], val=[], passed_over=[])
-    val = find(spec.val, preferred=set(preferred.val))
+    val = find(spec.val, scored, preferred=set(preferred.val))
     # Where a scale downloads only the scored part, it trains on the images that it does not score.
     borrowing = origin.downloads and spec.train.downloaded_parts == val.parts
     taken = {image.id for image in val.images} if borrowing else set()
-    train = find(spec.train, preferred=set(preferred.train), taken=taken)
-    if train.classes != val.classes:
-        raise DetreproError(f"{trees[0].folder}: the two splits list different classes")
+    train = find(spec.train, trained, preferred=set(preferred.train), taken=taken)
     train = _without_shared_images(train, val)
 
     if spec.tiling:
-        assemble(train.images, val.classes).save(out.train_scenes)
-        assemble(val.images, val.classes).save(out.val_scenes)
+        assemble(train.images, classes).save(out.train_scenes)
+        assemble(val.images, classes).save(out.val_scenes)
     keep_empty = spec.tiling is None or spec.tiling.train_on_empty
     summary = DataSummary(
         settings=spec,
-        classes=val.classes,
-        categories=val.categories,
-        train=_store(train, spec, out.train, keep_empty, workers),
-        val=_store(val, spec, out.val, True, workers),
+        classes=classes,
+        categories=tuple(categories),
+        train=_store(train, classes, spec, out.train, keep_empty, workers),
+        val=_store(val, classes, spec, out.val, True, workers),
         source_digest=source_digest,
         downloaded=bool(origin.downloads),
     )
-    for path in val.label_files:
+    for path in scored.label_files:
         original_labels(out).mkdir(exist_ok=True)
         shutil.copyfile(path, original_labels(out) / path.name)
     Ids(
@@ -84,107 +93,140 @@ def prepare_dataset(
 
 
 def _open_trees(spec: DatasetSpec, origin: Origin, out: DatasetFiles) -> list[Tree]:
-    if origin.folder.resolve().is_relative_to(out.folder.resolve()):
-        raise DetreproError(
-            f"{origin.folder}: lies inside {out.folder}, which is rebuilt; move it out"
-        )
     own, *others = (origin.folder / name for name in spec.folders)
     if not own.is_dir():
         raise DetreproError(f"{own}: no such folder")
-    out.summary.unlink(missing_ok=True)  # first, in case the rest is interrupted
-    shutil.rmtree(out.folder, ignore_errors=True)
+    folders = [folder for folder in (own, *others) if folder.is_dir()]
+    for folder in folders:
+        _require_apart(folder, out.folder)
+    _clear(out, tiled=spec.tiling is not None)
     only = [download.path for download in origin.downloads]
-    return [
-        open_tree(folder, out.folder / "unpacked" / folder.name, only)
-        for folder in (own, *others)
-        if folder.is_dir()
-    ]
+    return [open_tree(folder, out.folder / _UNPACKED / folder.name, only) for folder in folders]
+
+
+def _require_apart(folder: Path, out: Path) -> None:
+    """Neither directly nor through a link."""
+    real = out.resolve()
+    if real.is_relative_to(folder.resolve()):
+        raise DetreproError(f"{folder}: would be written into, as {out}; move the data elsewhere")
+    places = {folder} | {path if path.is_symlink() else path.parent for path in walk(folder)}
+    for place in sorted(places):
+        if Path(os.path.realpath(place)).is_relative_to(real):
+            raise DetreproError(f"{place}: lies inside {out}, which is rebuilt; move it out")
+
+
+def _clear(out: DatasetFiles, *, tiled: bool) -> None:
+    """Only what preparing makes. The list of scenes is saved before their tiles are."""
+    tiles = [path.with_suffix("") for path in (out.train, out.val)]
+    if not (out.val_scenes.exists() or out.summary.exists()):
+        for folder in (folder for folder in tiles if tiled and folder.exists()):
+            raise DetreproError(f"{folder}: is where tiles go, but holds other files; move it")
+        tiles = []
+    out.summary.unlink(missing_ok=True)  # first, in case the rest is interrupted
+    copies = (out.folder / _UNPACKED, out.folder / _AS_STORED, original_labels(out))
+    for folder in (*tiles, *copies, out.features):
+        shutil.rmtree(folder, ignore_errors=True)
+    for path in (out.train, out.val, out.ids, out.train_scenes, out.val_scenes):
+        path.unlink(missing_ok=True)
+
+
+def _categories(scored: Listing, trained: Listing, folder: Path) -> dict[str, str]:
+    """The scored split's ids stand, since results are matched with its labels."""
+    number_of = class_finder(list(trained.categories.values()))
+    used = class_names_in(scored.images) if scored.categories else []
+    if untaught := ", ".join(name for name in used if number_of(name) is None):
+        fault = f"{folder}: the two splits list different classes, and training lacks {untaught}"
+        if all(number_of(name) is None for name in used):
+            raise DetreproError(fault)
+        print_warning(fault)
+    return joined_categories(scored.categories, trained.categories)
 
 
 def _find(
     spec: DatasetSpec,
-    trees: Sequence[Tree],
+    classes: Sequence[str],
+    folder: Path,
     split: SplitSpec,
+    listing: Listing,
     *,
-    downloaded: bool,
     workers: int,
     preferred: Collection[str],
     taken: Collection[str] = (),
 ) -> _Found:
-    read: Reader = resolve_name(FORMATS[spec.format].reader)
-    parts, listed, categories, label_files = read(
-        trees, split.parts_in_use(downloaded=downloaded), spec
-    )
-    classes = tuple(categories.values()) or spec.class_names
+    name, listed = f"{folder}: {' + '.join(listing.parts)}", listing.images
+    _require_distinct(listed, ids_too=split is spec.val or spec.tiling is not None)
+    require_pixels(listed)
     ranked = seeded_order(image.id for image in listed if image.id not in taken)
     ranked.sort(key=lambda id_: id_ not in preferred)
     chosen = set(ranked[: split.max_images])
     images = [image for image in listed if image.id in chosen]
     if all(label.difficult or label.crowd for image in images for label in image.labels):
-        raise DetreproError(
-            f"{trees[0].folder}: {' + '.join(parts)} has no objects but difficult or crowd ones"
-        )
-    labels = describe_labels(
-        assemble(images, classes)
-    )  # refuses a bad label before any image is read
-    with ThreadPoolExecutor(workers) as pool:
-        checks = pool.map(partial(_check_image, whole=spec.tiling is None), images)
-        checked = list(tqdm(checks, "checking", len(images), disable=None))
+        raise DetreproError(f"{name} has no objects but difficult or crowd ones")
+    labels = describe_labels(assemble(images, classes))  # a bad label stops it before any image
+    # Tiling decodes anyway. A benchmark's splits stand, however alike their photographs are.
+    is_own = spec.val.official_images is None
     return _Found(
-        tuple(parts),
-        [image for image, _ in checked],
-        {image.path: digest for image, digest in checked},
+        tuple(listing.parts),
+        inspect_images(images, workers, whole=spec.tiling is None, looks=is_own),
         passed_over=sorted(set(ranked) - chosen),
         is_whole=len(listed) == split.official_images,
-        classes=classes,
-        categories=tuple(categories),
-        label_files=label_files,
         labels=labels,
     )
 
 
-def _check_image(image: LabelledImage, *, whole: bool) -> tuple[LabelledImage, str]:
-    """A corrupt file must stop this job, not the tenth hour of training. Tiling decodes anyway."""
-    with room_for(image.path):
-        size = decode(image.path).size if whole else stored_size(image.path)
-    if image.size not in (size, (0, 0)):
-        raise DetreproError(
-            f"{image.path}: is {size[0]} x {size[1]} pixels, "
-            f"but its labels are for {image.size[0]} x {image.size[1]}"
-        )
-    return image._replace(size=size), file_digest(image.path)
+def _require_distinct(images: Sequence[LabelledImage], *, ids_too: bool) -> None:
+    """Results and tiles go by id. Parts to train on may each number their images from 1."""
+    by_path: dict[Path, LabelledImage] = {}
+    by_id: dict[str, LabelledImage] = {}
+    for image in images:
+        if (first := by_path.setdefault(image.path, image)).id != image.id:
+            raise DetreproError(
+                f"{image.path}: is named by two images of the labels, {first.id} and {image.id}; "
+                "give each its own file"
+            )
+        if ids_too and (first := by_id.setdefault(image.id, image)) is not image:
+            raise DetreproError(
+                f"{image.path}: has the id {image.id}, as has {first.path}; "
+                "the parts of one split must not share ids"
+            )
 
 
 def _without_shared_images(train: _Found, val: _Found) -> _Found:
     """An official split cannot be mended by the user, so there a twin is left out of training."""
-    by_name = {image.path.stem: image for image in val.images}
-    by_content = {val.digests[image.path]: image for image in val.images}
-    kept = []
-    for image in train.images:
-        namesake, twin = by_name.get(image.path.stem), by_content.get(train.digests[image.path])
-        if not (scored := twin or namesake):
-            kept.append(image)
-        elif namesake or not val.is_whole:
+    trained, scored = (
+        {x.image.path: x.file_digest for x in each.inspected} for each in (train, val)
+    )
+    looks = {x.image.path: x.look for x in (*train.inspected, *val.inspected) if x.look}
+    twins = set()
+    for leak in find_leaks(trained, scored, looks):
+        if not val.is_whole or leak.sameness != "bytes" or leak.trained.stem == leak.scored.stem:
             raise DetreproError(
-                f"{scored.path}: is shared by training and scoring (it has the same "
-                f"{'bytes' if twin else 'name'} as the training image {image.path}); "
-                "take it out of one split"
+                f"{leak.scored}: is shared by training and scoring (it has the same "
+                f"{leak.sameness} as the training image {leak.trained}); take it out of one split"
             )
-    return train._replace(images=kept, dropped_as_shared=len(train.images) - len(kept))
+        twins.add(leak.trained)
+    kept = [each for each in train.inspected if each.image.path not in twins]
+    return train._replace(inspected=kept, dropped_as_shared=len(train.inspected) - len(kept))
 
 
 def _store(
-    found: _Found, spec: DatasetSpec, path: Path, keep_empty: bool, workers: int
+    found: _Found,
+    classes: Sequence[str],
+    spec: DatasetSpec,
+    path: Path,
+    keep_empty: bool,
+    workers: int,
 ) -> SplitSummary:
-    whole = split = assemble(found.images, found.classes)
+    images = [each.ready(path.parent / _AS_STORED) for each in found.inspected]
+    whole = split = assemble(images, classes)
     counts = None
     if spec.tiling:
         tiles, counts = tile_scenes(
-            found.images, path.with_suffix(""), spec.tiling, keep_empty=keep_empty, workers=workers
+            images, path.with_suffix(""), spec.tiling, keep_empty=keep_empty, workers=workers
         )
-        split = assemble(tiles, found.classes)
+        split = assemble(tiles, classes)
     split.save(path)
-    files = [found.digests[image.path] for image in found.images]
+    files = [each.digest for each in found.inspected]
     return SplitSummary(
         parts=found.parts,
         images=len(whole.images),

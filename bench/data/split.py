@@ -1,4 +1,4 @@
-"""The one form that DOTA, VOC and COCO are read into."""
+"""The one form that every format is read into."""
 
 import os
 from collections.abc import Iterable, Sequence
@@ -11,11 +11,13 @@ from zipfile import BadZipFile
 import numpy as np
 from numpy.typing import NDArray
 
+from bench.data.names import class_finder, class_key
 from bench.errors import DetreproError
 from bench.files import FORMAT_VERSION, replacing, require_format, value_digest
 from bench.geometry.boxes import Flags, Floats, Ints, areas, as_corners
 
 MAX_OBJECTS_IN_IMAGE = 200_000  # DOTA 2.0 has scenes with 10,000 and more
+MAX_COORDINATE = 10**9  # pixels
 DIFFICULT = 1
 MOSTLY_CUT = 2  # the devkit's difficult flag for an object that a tile shows too little of
 
@@ -117,9 +119,9 @@ class Split:
 
 
 def assemble(images: Iterable[LabelledImage], classes: Sequence[str]) -> Split:
-    """Gather a reader's findings. Class names match in any letter case."""
+    """Gather a reader's findings."""
     images = list(images)
-    numbers = {name.casefold(): number for number, name in enumerate(classes)}
+    number_of = class_finder(classes)
     for image in images:
         if len(image.labels) > MAX_OBJECTS_IN_IMAGE:
             raise DetreproError(
@@ -128,11 +130,14 @@ def assemble(images: Iterable[LabelledImage], classes: Sequence[str]) -> Split:
             )
     labels = [label for image in images for label in image.labels]
     for label in labels:
-        if label.name.casefold() not in numbers:
+        if number_of(label.name) is None:
             raise DetreproError(
                 f"{label.where}: unknown class {label.name!r}; expected one of {', '.join(classes)}"
             )
     corners = as_corners([label.outline for label in labels])
+    if not np.abs(corners).max(initial=0) <= MAX_COORDINATE:
+        far = labels[int(np.abs(corners).max(axis=(1, 2)).argmax())]
+        raise DetreproError(f"{far.where}: lies over the limit of {MAX_COORDINATE:,} pixels away")
     stated_area = np.array([label.area for label in labels], dtype=np.float64)  # None becomes NaN
     return Split(
         tuple(classes),
@@ -143,7 +148,7 @@ def assemble(images: Iterable[LabelledImage], classes: Sequence[str]) -> Split:
         ),
         Objects(
             image=np.repeat(np.arange(len(images)), [len(image.labels) for image in images]),
-            label=np.array([numbers[label.name.casefold()] for label in labels], dtype=np.int64),
+            label=np.array([number_of(label.name) for label in labels], dtype=np.int64),
             corners=corners,
             difficult=np.array([label.difficult for label in labels], dtype=np.int64),
             crowd=np.array([label.crowd for label in labels], dtype=np.bool_),
@@ -158,8 +163,8 @@ def seeded_order(ids: Iterable[str]) -> list[str]:
 
 
 def class_names_in(images: Iterable[LabelledImage]) -> list[str]:
-    names = {label.name.casefold(): label.name for image in images for label in image.labels}
-    return sorted(names.values())
+    names = dict.fromkeys(label.name for image in images for label in image.labels)
+    return sorted({class_key(name): name for name in names}.values())
 
 
 def save_arrays(path: Path, /, **arrays: Any) -> None:

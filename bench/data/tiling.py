@@ -31,16 +31,21 @@ def tile_scenes(
     keep_empty: bool = True,
     workers: int = 1,
     progress: bool = True,
+    labelled: bool = True,
 ) -> tuple[list[LabelledImage], dict[str, int]]:
     """Write images/ and labelTxt/ into `folder`. Returns the tiles and what was counted."""
-    for subfolder in ("images", "labelTxt"):
+    for subfolder in ("images", "labelTxt") if labelled else ("images",):
         (folder / subfolder).mkdir(parents=True, exist_ok=True)
     tiles: list[LabelledImage] = []
     counts: Counter[str] = Counter()
 
     def tile(scene: LabelledImage) -> tuple[list[LabelledImage], dict[str, int]]:
         with room_for(scene.path):
-            return _tile_scene(scene, folder, tiling, encoding, keep_empty)
+            cut, counted = _tile_scene(scene, folder, tiling, encoding, keep_empty)
+        for each in cut if labelled else ():
+            text = label_text(each.labels)
+            (folder / "labelTxt" / f"{each.id}.txt").write_text(text, encoding="utf-8")
+        return cut, counted
 
     with ThreadPoolExecutor(workers) as pool:
         results = pool.map(tile, scenes)
@@ -101,8 +106,6 @@ def _resized(image: Image.Image, rate: float) -> Image.Image:
 
 def _write_tile(path: Path, pixels: Image.Image, labels: list[Label]) -> LabelledImage:
     save_lossless(as_rgb(pixels), path)
-    label_file = path.parents[1] / "labelTxt" / f"{path.stem}.txt"
-    label_file.write_text(label_text(labels), encoding="utf-8")
     return LabelledImage(path.stem, labels, path, pixels.size)
 
 

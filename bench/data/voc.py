@@ -1,21 +1,31 @@
 """Reading and writing PASCAL VOC."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
-from xml.etree import ElementTree
 
-from bench.data.archives import Tree
+from lxml import etree
+
+from bench.data.archives import Tree, folders_of, plain_tree
+from bench.data.box_forms import around_rotated, stated_size
 from bench.data.listing import Files, Listing
+from bench.data.names import ImageIndex, index_files, path_parts, without_suffix
 from bench.data.split import Label, LabelledImage
 from bench.errors import DetreproError
-from bench.files import composed, finite_numbers, list_files, read_rows
+from bench.files import composed, finite_numbers, read_bytes, read_rows
 from bench.geometry.boxes import outline
 
 if TYPE_CHECKING:
     from bench.spec.dataset import DatasetSpec
 
 _BOX_TAGS = ("xmin", "ymin", "xmax", "ymax")
+_FLAGS = {"": 0, "unspecified": 0, "0": 0, "0.0": 0, "false": 0, "1": 1, "1.0": 1, "true": 1}
+_OTHER_SHAPES = {
+    "robndbox": "an oriented box of roLabelImg's",
+    "rotated_bbox": "an oriented box",
+    "points": "an outline, as in FAIR1M",
+    "polygon": "a polygon",
+}
 
 
 def find_voc(trees: Sequence[Tree], parts: Sequence[str], spec: "DatasetSpec") -> Listing:
@@ -24,37 +34,36 @@ def find_voc(trees: Sequence[Tree], parts: Sequence[str], spec: "DatasetSpec") -
     for part in parts:
         year, image_set = part.split("/")
         if lists := tree.ending_in(year, "ImageSets", "Main", f"{image_set}.txt"):
-            images[part] = read_voc(lists[0].parents[2], image_set)
-        elif any(year in name.parts for name in tree.files):
+            images[part] = read_voc(tree.one_of(lists).parents[2], image_set)
+        elif folder := _folder_of_labels(tree, year, image_set):
+            images[part] = read_voc(folder, None)
+        elif any(year.casefold() in folders_of(name) for name in tree.files):
             raise DetreproError(f"{tree.folder}: {year}/ImageSets/Main/{image_set}.txt is missing")
     if not images:
         raise DetreproError(f"{tree.folder}: holds no images of {' or '.join(parts)}")
     return Listing(list(images), [image for found in images.values() for image in found])
 
 
-def read_voc(year: Path, image_set: str) -> list[LabelledImage]:
-    """Read the images that ImageSets/Main/<image_set>.txt lists."""
-    ids: dict[str, None] = {}
-    listing = year / "ImageSets" / "Main" / f"{image_set}.txt"
-    rows = list(read_rows(listing))
-    annotations = {composed(p.stem): p for p in list_files(year / "Annotations", ".xml")}
-    for where, fields in rows:
-        if (id_ := " ".join(fields)) in ids:
-            raise DetreproError(f"{where}: image {id_} is listed twice")
-        if len(fields) != 1 and id_ not in annotations:
-            raise DetreproError(f"{where}: expected one image id, found {id_!r}")
-        ids[id_] = None
-    if not ids:
-        raise DetreproError(f"{listing}: lists no images")
-    pictures = year / "JPEGImages"
-    found = list_files(pictures, ".jpg", ".jpeg", ".png") if pictures.is_dir() else []
-    paths = {composed(path.stem): path for path in found}
-    return [
-        _read_annotation(annotations.get(id_, year / "Annotations" / f"{id_}.xml"))._replace(
-            id=id_, path=paths.get(id_, pictures / f"{id_}.jpg")
-        )
-        for id_ in ids
-    ]
+def read_voc(year: Path, image_set: str | None) -> list[LabelledImage]:
+    """Read the images that ImageSets/Main/<image_set>.txt lists, or with None every .xml file."""
+    tree = plain_tree(_subfolder(year, "annotations"))
+    files = {
+        composed(name.with_suffix("").as_posix()): path
+        for name, path in tree.files.items()
+        if name.suffix.lower() == ".xml"
+    }
+    if image_set is not None:
+        lists = _subfolder(_subfolder(year, "imagesets"), "main")
+        files = _listed(lists / f"{image_set}.txt", ImageIndex(files.items()), tree.folder)
+    folder = _subfolder(year, "jpegimages", "images")
+    pictures, images = index_files(plain_tree(folder).files.items()), []
+    for id_, path in files.items():
+        image = _read_annotation(path)
+        # Files are often renamed after labelling, so <filename> only tells suffixes apart.
+        is_namesake = without_suffix(image.path.name) == id_.rpartition("/")[2]
+        found = pictures.find(id_ + image.path.suffix * is_namesake, path)
+        images.append(image._replace(id=id_, path=found or folder / f"{id_}.jpg"))
+    return images
 
 
 def voc_outline(box: Sequence[float], where: str) -> list[float]:
@@ -84,33 +93,85 @@ def _object_xml(label: Label) -> str:
     )
 
 
+def _subfolder(folder: Path, *names: str) -> Path:
+    """The first of these that it has, in any letter case, or else the folder itself."""
+    held = {path.name.lower(): path for path in sorted(folder.iterdir(), reverse=True)}
+    return next((held[name] for name in names if name in held and held[name].is_dir()), folder)
+
+
+def _folder_of_labels(tree: Tree, *folders: str) -> Path | None:
+    """Exports without lists keep each part in a folder of its own."""
+    wanted = tuple(map(str.casefold, folders))
+    for name, path in tree.files.items():
+        above = (tree.folder.name.casefold(), *folders_of(name))
+        for depth in (0, 1) if name.suffix.lower() == ".xml" else ():
+            if above[: len(above) - depth][-2:] == wanted:
+                return path.parents[depth]
+    return None
+
+
+def _listed(listing: Path, files: ImageIndex[Path], folder: Path) -> dict[str, Path]:
+    ids: dict[Path, str] = {}
+    for where, fields in read_rows(listing):
+        path = files.find(name := " ".join(fields), where)
+        if path is None and len(fields) != 1:
+            raise DetreproError(f"{where}: expected one image id, found {name!r}")
+        if path is None:
+            raise DetreproError(f"{where}: {folder / name}.xml is missing")
+        if path in ids:
+            raise DetreproError(f"{where}: image {name} is listed twice")
+        ids[path] = composed(path.relative_to(folder).with_suffix("").as_posix())
+    if not ids:
+        raise DetreproError(f"{listing}: lists no images")
+    return {id_: path for path, id_ in ids.items()}
+
+
 def _read_annotation(path: Path) -> LabelledImage:
-    try:
-        root = ElementTree.parse(path).getroot()
-    except OSError as error:
-        raise DetreproError(f"{path}: {error.strerror}") from error
-    except ElementTree.ParseError as error:
-        raise DetreproError(f"{path}: not valid XML ({error})") from error
+    try:  # libxml2 reads any encoding that the file declares, and limits depth and entities
+        root = etree.fromstring(read_bytes(path), etree.XMLParser(remove_comments=True))
+    except etree.XMLSyntaxError as error:
+        raise DetreproError(f"{path}: not valid XML ({' '.join(error.msg.split())})") from error
     if root.tag != "annotation":
         raise DetreproError(f"{path}: expected <annotation> at the top, found <{root.tag}>")
-    # Direct children only: an object's <part> has a name and a box of its own.
     labels = [
         _read_object(element, f"{path}: object {number}")
-        for number, element in enumerate(root.findall("object"), start=1)
+        for number, element in enumerate(_objects(root), start=1)
     ]
-    sides = [root.findtext(f"size/{side}", "0") for side in ("width", "height")]
-    width, height = finite_numbers(sides, f"{path}: <size>")
-    return LabelledImage(path.stem, labels, size=(int(width), int(height)))
+    for shape in () if labels else root.iter("bndbox", "xmin", *_OTHER_SHAPES):
+        raise DetreproError(f"{path}: has a <{shape.tag}> outside any <object>, unlike VOC's XML")
+    sides = (
+        _text(root, f"size/{side}").removeprefix("Unspecified") for side in ("width", "height")
+    )
+    size = stated_size(next(sides), next(sides), f"{path}: <size>")
+    return LabelledImage(path.stem, labels, Path(*path_parts(_text(root, "filename"))[-1:]), size)
 
 
-def _read_object(element: ElementTree.Element, where: str) -> Label:
+def _objects(parent: etree._Element) -> Iterable[etree._Element]:
+    """At any depth, but not within one another: an object's part has a name and box of its own."""
+    return (each for each in parent.iter("object") if next(each.iterancestors("object"), 0) == 0)
+
+
+def _read_object(element: etree._Element, where: str) -> Label:
     def text(tag: str) -> str:
-        if not (found := element.findtext(tag, "").strip()):
+        if not (found := _text(element, tag)):
             raise DetreproError(f"{where}: <{tag}> is missing")
         return found
 
-    box = finite_numbers([text(f"bndbox/{tag}") for tag in _BOX_TAGS], where)
-    difficult = element.findtext("difficult", "").strip() or "0"
-    if difficult not in ("0", "1"):
+    if (boxes := len(element.findall("bndbox"))) > 1:
+        raise DetreproError(f"{where}: has {boxes} <bndbox>; give each its own <object>")
+    for shape in () if boxes else element.iter(*_OTHER_SHAPES):
+        raise DetreproError(
+            f"{where}: has <{shape.tag}>, {_OTHER_SHAPES[str(shape.tag)]}, where VOC has <bndbox>; "
+            "convert oriented labels to DOTA's format"
+        )
+    box = voc_outline(finite_numbers([text(f"bndbox/{tag}") for tag in _BOX_TAGS], where), where)
+    rotation = _text(element, "attributes/attribute[name='rotation']/value")
+    if (difficult := _text(element, "difficult")).lower() not in _FLAGS:
         raise DetreproError(f"{where}: <difficult> must be 0 or 1, found {difficult!r}")
-    return Label(where, text("name"), voc_outline(box, where), int(difficult))
+    return Label(
+        where, text("name"), around_rotated(box, rotation, where), _FLAGS[difficult.lower()]
+    )
+
+
+def _text(element: etree._Element, tag: str) -> str:
+    return element.findtext(tag, "").strip()

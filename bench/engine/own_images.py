@@ -8,7 +8,8 @@ from tempfile import TemporaryDirectory
 import numpy as np
 from tqdm import tqdm
 
-from bench.data.images import IMAGE_SUFFIXES, stored_size
+from bench.data.images import read_header
+from bench.data.names import IMAGE_SUFFIXES
 from bench.data.placement import Placement
 from bench.data.split import LabelledImage, assemble
 from bench.data.tiling import tile_scenes
@@ -64,8 +65,8 @@ def predict_images(
                 draw_detections(image.path, own[own.score >= draw_above], data.classes, picture)
             found.append(replace(own, image=np.full(len(own), number)))
         detections = Detections.concatenate(found)
-        ids = [image.id for image in images]
-        written = scorer_of(data.settings).write_submission(folder, detections, ids, data).name
+        listed = assemble(images, data.classes).images
+        written = scorer_of(data.settings).write_submission(folder, detections, listed, data).name
     yield f"{out / written}: {len(detections):,} detections on {len(images):,} images"
 
 
@@ -79,4 +80,4 @@ def _listed(sources: Sequence[Path]) -> list[LabelledImage]:
             first = paths.setdefault(" ".join(composed(path.stem).split()), path)
             if first.resolve() != path.resolve():
                 raise DetreproError(f"{path}: has the name of {first}, and results go by name")
-    return [LabelledImage(id_, [], path, stored_size(path)) for id_, path in paths.items()]
+    return [LabelledImage(id_, [], path, read_header(path).size) for id_, path in paths.items()]

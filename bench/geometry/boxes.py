@@ -47,6 +47,20 @@ def areas(corners: Floats) -> Floats:
     return np.abs(first[:, 0] * second[:, 1] - first[:, 1] * second[:, 0]) / 2
 
 
+def crossed(corners: Floats) -> Flags:
+    """Whether each outline crosses itself: it then turns left twice, and right twice."""
+    edges = np.roll(corners, -1, axis=1) - corners
+    following = np.roll(edges, -1, axis=1)
+    turns = np.sign(edges[..., 0] * following[..., 1] - edges[..., 1] * following[..., 0])
+    return (turns.sum(axis=1) == 0) & turns.all(axis=1)
+
+
+def uncrossed(corners: Floats) -> Floats:
+    """(4, 2): the same corners in order around their outline, which has the greatest area."""
+    orders = corners[[[0, 1, 2, 3], [0, 1, 3, 2], [0, 2, 1, 3]]]
+    return orders[areas(orders).argmax()]
+
+
 def box_corners(boxes: Floats) -> Floats:
     """(N, 5) -> (N, 4, 2)."""
     offsets = _UNIT_SQUARE * boxes[:, None, 2:4]

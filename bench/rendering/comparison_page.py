@@ -10,10 +10,12 @@ from bench.files import write_text
 from bench.rendering import comparison_charts, comparison_text, words
 from bench.rendering.templates import environment
 from bench.scoring.comparison import Comparison
-from bench.scoring.examples import choose_disagreements, with_images_in
+from bench.scoring.examples import choose_disagreements
 from bench.scoring.matches import COCO_POINTS, precision_curves
 from bench.scoring.standalone import Inputs
 from bench.store.records import Examples
+
+_NO_IMAGES = "The images were not found beside the labels. Name their folder with --images."
 
 
 def write_page(
@@ -44,10 +46,10 @@ def write_page(
 
 def _examples(inputs: Inputs) -> tuple[Examples | None, str]:
     """The pictures, or why there are none. A broken image does not cost the rest of the page."""
-    truth = with_images_in(inputs.image_folder, inputs.truth)
-    if not any(truth.images.path):
-        return None, "The images were not found beside the labels. Name their folder with --images."
     try:
+        truth = inputs.expected.with_images()
+        if not any(truth.images.path):
+            return None, _NO_IMAGES
         chosen = choose_disagreements(truth, dict(zip("AB", inputs.detections, strict=True)))
     except DetreproError as error:
         return None, f"No pictures are shown: {error}."

@@ -3,7 +3,6 @@
 import base64
 import io
 from collections.abc import Mapping
-from dataclasses import replace
 from itertools import permutations
 from pathlib import Path
 from typing import NamedTuple
@@ -11,10 +10,9 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
-from bench.data.images import IMAGE_SUFFIXES, as_rgb, decode
+from bench.data.images import as_rgb, decode
 from bench.data.split import MAX_OBJECTS_IN_IMAGE, Objects, Split
 from bench.errors import DetreproError
-from bench.files import composed, list_files
 from bench.geometry.boxes import Ints
 from bench.scoring.detections import Detections
 from bench.scoring.matches import FALSE_POSITIVE, TRUE_POSITIVE
@@ -87,17 +85,6 @@ def choose_disagreements(truth: Split, detections: Mapping[str, Detections]) -> 
                 examples.append(_example(truth, image, reason, judged))
     thresholds = {name: each.threshold for name, each in judged.items()}
     return Examples(source_digest="", thresholds=thresholds, examples=examples)
-
-
-def with_images_in(folder: Path, truth: Split) -> Split:
-    """Each is sought under the name in its labels, or else its id. A missing one has no path."""
-    files = list_files(folder, *IMAGE_SUFFIXES) if folder.is_dir() else []
-    by_stem = {composed(path.stem): str(path) for path in files}
-    paths = [
-        by_stem.get(composed(Path(stated).stem) or id_, "")
-        for stated, id_ in zip(truth.images.path.tolist(), truth.images.id.tolist(), strict=True)
-    ]
-    return replace(truth, images=replace(truth.images, path=np.array(paths)))
 
 
 def _legible(truth: Split, images: Ints) -> Ints:

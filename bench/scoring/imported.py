@@ -2,13 +2,13 @@
 
 from bench.data.split import Split
 from bench.errors import DetreproError
+from bench.scoring.expected import Expected
 from bench.scoring.scorer import scorer_of
+from bench.spec.formats import FORMATS
 from bench.spec.study import Study
 from bench.store.code import scoring_digest
 from bench.store.records import DataSummary, Detecting, Ids
 from bench.store.runs import Run, submission_digest
-
-_PASSED_OVER = -1
 
 
 def import_detections(study: Study, run: Run, data: DataSummary) -> Detecting:
@@ -19,9 +19,14 @@ def import_detections(study: Study, run: Run, data: DataSummary) -> Detecting:
     source, files = imported.detections[run.seed], study.layout.dataset(imported.data)
     digest, ids, on_scenes = submission_digest(source), Ids.read(files.ids), bool(data.val.tiling)
     truth = Split.load(files.val_scenes if on_scenes else files.val)
-    images = dict.fromkeys(ids.passed_over, _PASSED_OVER) | truth.image_numbers
-    detections = scorer_of(data.settings).read_submission(source, images, data)
-    detections = detections[detections.image != _PASSED_OVER]
+    expected = Expected(
+        truth,
+        data.categories,
+        is_yolo=FORMATS[data.settings.format].is_yolo,
+        oriented=data.settings.benchmark.oriented,
+        passed_over=ids.passed_over,
+    )
+    detections = scorer_of(data.settings).read_submission(source, expected)
 
     run.files.detecting.unlink(missing_ok=True)
     detections.save(run.files.detections)

@@ -4,8 +4,9 @@ from pathlib import Path
 
 import numpy as np
 
+from bench.data.archives import opened
 from bench.data.placement import TILE_NAME, Placement
-from bench.errors import DetreproError
+from bench.errors import DetreproError, print_warning
 from bench.files import filling
 from bench.scoring import submissions
 from bench.scoring.detections import Detections
@@ -15,20 +16,24 @@ from bench.spec.benchmarks import benchmark_classes
 
 def merge_files(source: Path, destination: Path, iou: float) -> tuple[int, int]:
     """Merge each Task1_<class>.txt. Returns how many detections were read, and how many kept."""
-    read = kept = 0
-    files = submissions.class_files(source, submissions.DOTA, benchmark_classes("dota2"))
-    with filling(destination) as folder:
-        for path in files.values():
-            detections, tiles = _read_tile_detections(path)
-            scenes = sorted({tile.scene for tile in tiles})
-            merged = merge_tiles(detections, tiles, scenes, iou)
-            submissions.write_lines(folder / path.name, submissions.DOTA, merged, scenes)
-            read, kept = read + len(detections), kept + len(merged)
+    form, read, kept = submissions.DOTA, 0, 0
+    with opened(source) as (path, renamed):
+        folder = submissions.class_folder(path, form) or path
+        files = submissions.class_files(folder, form, benchmark_classes("dota2"))
+        with filling(destination) as out:
+            for path in files.values():
+                lines = submissions.read_lines(path, form, TILE_NAME.fullmatch)
+                for warning in submissions.about_boxes([lines], form):
+                    print_warning(renamed(warning))
+                detections, tiles = _on_tiles(lines)
+                scenes = sorted({tile.scene for tile in tiles})
+                merged = merge_tiles(detections, tiles, scenes, iou)
+                submissions.write_lines(out / path.name, form, merged, scenes)
+                read, kept = read + len(detections), kept + len(merged)
     return read, kept
 
 
-def _read_tile_detections(path: Path) -> tuple[Detections, list[Placement]]:
-    lines = submissions.read_lines(path, submissions.DOTA, TILE_NAME.fullmatch)
+def _on_tiles(lines: submissions.Lines) -> tuple[Detections, list[Placement]]:
     numbers = {name: number for number, name in enumerate(dict.fromkeys(lines.images))}
     tiles = []
     for name in numbers:

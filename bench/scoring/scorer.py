@@ -1,14 +1,15 @@
 """What each benchmark supplies to score a run, and what they share in doing so."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import NamedTuple
 
-from bench.data.split import Split
+from bench.data.split import Images, Split
 from bench.geometry.boxes import Floats
 from bench.scoring.bootstrap import Resamples, resampled_map, units_by_class
-from bench.scoring.detections import Detections, Numbers
+from bench.scoring.detections import Detections
+from bench.scoring.expected import Expected
 from bench.scoring.matches import ELEVEN_POINTS, Matching, average_precisions, by_name, percent
 from bench.spec.dataset import DatasetSpec
 from bench.spec.layout import DatasetFiles
@@ -20,9 +21,9 @@ Scored = tuple[dict[str, Accuracy], Matching]  # by protocol, and the official o
 class Scorer(NamedTuple):
     # Tiled data is scored twice, and "scenes-" or "tiles-" is put before each protocol's name.
     score: Callable[[Split, Detections, Resamples, DatasetSpec], Scored]
-    read_submission: Callable[[Path, Numbers, DataSummary], Detections]
-    # Into a folder, given the images' ids. Returns what to submit.
-    write_submission: Callable[[Path, Detections, Sequence[str], DataSummary], Path]
+    read_submission: Callable[[Path, Expected], Detections]
+    # Into a folder, given the images. Returns what to submit.
+    write_submission: Callable[[Path, Detections, Images, DataSummary], Path]
     # Has another program score the detections, and refuses official figures that are not its own.
     confirm: Callable[[DatasetFiles, DataSummary, Detections, Accuracy], Witness] | None = None
 

@@ -1,7 +1,7 @@
 """The text files that VOC and DOTA take as submissions."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import islice, product
 from pathlib import Path
@@ -10,16 +10,47 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
-from bench.data.placement import TILE_NAME
+from bench.data.archives import only_one
+from bench.data.names import ImageIndex, class_finder
+from bench.data.placement import scene_of
 from bench.errors import DetreproError
-from bench.files import composed, finite_numbers, list_files, read_rows, read_text
-from bench.geometry.boxes import Floats, Ints, as_corners, bounds, outlines
+from bench.files import composed, finite_numbers, list_files, read_rows, read_text, walk
+from bench.geometry.boxes import Flags, Floats, Ints, as_corners, bounds, crossed, outlines
 from bench.scoring.detections import Detections, Numbers
+from bench.scoring.expected import require_one_name_each
 from bench.scoring.leniency import SKIP_HINT, STRICT, UNKNOWN, Leniency
 
 _VOC_ORIGIN = np.array([1, 1, 0, 0])  # VOC counts pixels from 1 and includes both ends
-# More inverted boxes than this, in both number and share, are in another format and not slips.
-_MOST_INVERTED, _MOST_INVERTED_SHARE = 20, 0.1
+
+
+class Odd(NamedTuple):
+    """Boxes that a devkit takes, but that their writer cannot have meant."""
+
+    find: Callable[[Floats], Flags]  # from the coordinates
+    fault: str
+    outcome: str
+    # More than this, in both number and share, are in another form and not slips.
+    most: int
+    most_share: float
+    advice: str
+
+
+_INVERTED = Odd(
+    lambda values: (values[:, 2] < values[:, 0] - 1) | (values[:, 3] < values[:, 1] - 1),
+    "xmax or ymax is smaller than xmin or ymin",
+    "as in the VOC devkit, each is a false positive",
+    most=20,
+    most_share=0.1,
+    advice="write xmin ymin xmax ymax, not a width and a height",
+)
+_CROSSED = Odd(
+    lambda values: crossed(as_corners(values)),
+    "the outline crosses itself",
+    "as in the DOTA devkit, they are taken as they are",
+    most=0,
+    most_share=0.5,
+    advice="write the corners in order around it",
+)
 
 
 class TextFormat(NamedTuple):
@@ -30,6 +61,7 @@ class TextFormat(NamedTuple):
     coordinates: int
     to_corners: Callable[[Floats], Floats]
     from_corners: Callable[[Floats], Floats]
+    odd: Odd
 
 
 def _voc_corners(values: Floats) -> Floats:
@@ -41,13 +73,19 @@ def _voc_corners(values: Floats) -> Floats:
 
 VOC = TextFormat(
     "comp4_det_test_{}.txt",
-    re.compile(r"(?:.*_)?det_[a-z]+_(.+)", re.I),
+    re.compile(r"(?:.*_)?det_[a-z]+\d*_(.+)", re.I),
     4,
     _voc_corners,
     lambda corners: bounds(corners) + _VOC_ORIGIN,
+    _INVERTED,
 )
 DOTA = TextFormat(
-    "Task1_{}.txt", re.compile(r"task1_(.+)", re.I), 8, as_corners, lambda c: c.reshape(-1, 8)
+    "Task1_{}.txt",
+    re.compile(r"task1_(.+)", re.I),
+    8,
+    as_corners,
+    lambda c: c.reshape(-1, 8),
+    _CROSSED,
 )
 
 
@@ -56,11 +94,24 @@ class Lines(NamedTuple):
     images: list[str]
     scores: Floats
     corners: Floats
-    inverted: Ints  # the rows whose far corner comes first
+    odd: Ints  # rows
 
     def place(self, row: int) -> str:
         """Its file and line."""
         return next(islice(read_rows(self.path), row, None))[0]
+
+
+def class_folder(folder: Path, form: TextFormat) -> Path | None:
+    """The folder itself if it holds such files, or else the one within it that does."""
+
+    def holders(paths: Iterable[Path]) -> set[Path]:
+        texts = (path for path in paths if path.suffix.lower() == ".txt")
+        return {path.parent for path in texts if form.file_pattern.fullmatch(path.stem)}
+
+    if folder.is_dir() and holders(list_files(folder)):
+        return folder
+    wanted = f"folder of files named like {form.file_name.format('<class>')}"
+    return only_one(folder, holders(walk(folder)), wanted)
 
 
 def class_files(folder: Path, form: TextFormat, classes: Sequence[str] = ()) -> dict[str, Path]:
@@ -86,8 +137,8 @@ def class_files(folder: Path, form: TextFormat, classes: Sequence[str] = ()) -> 
 def read_lines(path: Path, form: TextFormat, is_image: Callable[[str], object]) -> Lines:
     """`is_image` tells an image's name that has spaces in it from a line with too many fields."""
     images, values = _plain_table(path, form) or _table_by_line(path, form, is_image)
-    inverted = np.flatnonzero((values[:, 3:5] < values[:, 1:3] - 1).any(axis=1) & (form is VOC))
-    return Lines(path, images, values[:, 0], form.to_corners(values[:, 1:]), inverted)
+    odd = np.flatnonzero(form.odd.find(values[:, 1:]))
+    return Lines(path, images, values[:, 0], form.to_corners(values[:, 1:]), odd)
 
 
 def read_text_submission(
@@ -98,26 +149,34 @@ def read_text_submission(
     leniency: Leniency = STRICT,
 ) -> Detections:
     """A class without a file has no detections."""
-    labels = {_in_file_name(name).casefold(): number for number, name in enumerate(classes)}
-    parts, with_inverted = [], []
+    number_of, index = class_finder(classes), ImageIndex(images.items())
+    parts, read, unknown = [], [], []
     for name, path in files.items():
-        if name not in labels and not leniency.skips_unknown:
-            raise DetreproError(f"{path}: the ground truth has no class {name!r}{SKIP_HINT}")
-        lines = read_lines(path, form, images.__contains__)
-        for image in (image for image in dict.fromkeys(lines.images) if image not in images):
-            if (is_tile := _is_tile_of(image, images)) or not leniency.skips_unknown:
-                where = lines.place(lines.images.index(image))
-                hint = "; it is a tile, so run `detrepro merge` first" if is_tile else SKIP_HINT
-                raise DetreproError(f"{where}: image {image!r} is not in the ground truth{hint}")
-        owners = np.array([images.get(image, UNKNOWN) for image in lines.images], dtype=np.int64)
-        label = np.full(len(owners), labels.get(name, UNKNOWN))
-        parts.append(Detections(owners, label, lines.scores, lines.corners))
-        if len(lines.inverted):
-            with_inverted.append(lines)
-    detections = Detections.concatenate(parts)
-    if with_inverted:
-        leniency.warn(_about_inverted(with_inverted, len(detections)))
-    return leniency.known(detections, path.parent)
+        if (label := number_of(name)) is None:
+            if not (leniency.skips_unknown or leniency.skips_class_files):
+                raise DetreproError(f"{path}: the ground truth has no class {name!r}")
+            unknown.append(name)
+        lines = read_lines(path, form, lambda image: index.find(image, "detections") is not None)
+        numbers = _image_numbers(lines, images, index, leniency)
+        owners = np.fromiter(map(numbers.__getitem__, lines.images), np.int64, len(lines.images))
+        labels = np.full(len(owners), UNKNOWN if label is None else label)
+        parts.append(Detections(owners, labels, lines.scores, lines.corners))
+        read.append(lines)
+    for warning in about_boxes(read, form):
+        leniency.warn(warning)
+    return leniency.known(Detections.concatenate(parts), path.parent, unknown)
+
+
+def about_boxes(files: Sequence[Lines], form: TextFormat) -> Iterator[str]:
+    """A few odd boxes are scored as the devkit scores them. Many are in another form."""
+    count, boxes = sum(len(each.odd) for each in files), sum(len(each.images) for each in files)
+    for first in [each for each in files if len(each.odd)][:1]:
+        fault = (
+            f"{first.place(first.odd[0])}: {form.odd.fault} ({count:,} of {boxes:,} boxes are so)"
+        )
+        if count > max(form.odd.most, form.odd.most_share * boxes):
+            raise DetreproError(f"{fault}; {form.odd.advice}")
+        yield f"{fault}; {form.odd.outcome}"
 
 
 def write_lines(
@@ -146,15 +205,20 @@ def write_text_submission(
         write_lines(path, form, detections[detections.label == label], images)
 
 
-def _about_inverted(files: Sequence[Lines], boxes: int) -> str:
-    count = sum(len(each.inverted) for each in files)
-    fault = (
-        f"{files[0].place(files[0].inverted[0])}: xmax or ymax is smaller than xmin or ymin "
-        f"({count:,} of {boxes:,} boxes are so)"
-    )
-    if count > max(_MOST_INVERTED, _MOST_INVERTED_SHARE * boxes):
-        raise DetreproError(f"{fault}; write xmin ymin xmax ymax, not a width and a height")
-    return f"{fault}; as in the VOC devkit, each is a false positive"
+def _image_numbers(
+    lines: Lines, images: Numbers, index: ImageIndex[int], leniency: Leniency
+) -> dict[str, int]:
+    numbers = {}
+    for name in dict.fromkeys(lines.images):
+        number = images[name] if name in images else index.find(name, lines.path)
+        is_tile = number is None and scene_of(name) in images
+        if number is None and (is_tile or not leniency.skips_unknown):
+            where = lines.place(lines.images.index(name))
+            hint = "; it is a tile, so run `detrepro merge` first" if is_tile else SKIP_HINT
+            raise DetreproError(f"{where}: image {name!r} is not in the ground truth{hint}")
+        numbers[name] = UNKNOWN if number is None else number
+    require_one_name_each(numbers.items(), lines.path)
+    return numbers
 
 
 def _in_file_name(class_name: str) -> str:
@@ -187,8 +251,3 @@ def _table_by_line(
         images.append(row[0])
         values.append(finite_numbers(row[1:], where))
     return images, np.array(values).reshape(-1, numbers)
-
-
-def _is_tile_of(name: str, scenes: Numbers) -> bool:
-    match = TILE_NAME.fullmatch(name)
-    return match is not None and match[1] in scenes

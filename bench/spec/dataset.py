@@ -47,8 +47,7 @@ class DatasetSpec(Spec):
     def _suits_its_format(self) -> Self:
         form = FORMATS[self.format]
         if not (form.names_classes or self.class_names):
-            naming = " and ".join(f"{k.upper()}'s" for k, v in FORMATS.items() if v.names_classes)
-            raise ValueError(f"list the classes by name; only {naming} files name their own")
+            raise ValueError(f"list the classes by name, as {self.format.upper()}'s files do not")
         if len({name.casefold() for name in self.class_names}) < len(self.class_names):
             raise ValueError("a class is listed twice")
         if self.benchmark.tiled != (self.tiling is not None):

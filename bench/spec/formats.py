@@ -26,6 +26,7 @@ class Format(NamedTuple):
     writer: str = ""  # a bench.data.listing.Writer; without one, the demo uses the benchmark's
     label_reader: str = ""  # a Reader of labels alone, to check them before images are downloaded
     names_classes: bool = False  # whether its files do
+    is_yolo: bool = False  # whether its classes' ids are the numbers that YOLO is trained on
     part_pattern: str = ".*"
     part_hint: str = ""  # for a part that does not match
 
@@ -84,4 +85,6 @@ FORMATS = {
         "bench.data.dota:dota_files",
         label_reader="bench.data.dota:find_dota_labels",
     ),
+    "yolo": Format("bench.data.yolo:find_yolo", COCO, names_classes=True, is_yolo=True),
+    "yolo-obb": Format("bench.data.yolo:find_yolo", DOTA, names_classes=True, is_yolo=True),
 }
