@@ -10,6 +10,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import filterfalse
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -83,7 +84,11 @@ def finite_numbers(fields: Sequence[Any], where: str) -> list[float]:
 
 def is_litter(path: Path) -> bool:
     """Whether this is a hidden file or folder, or one that macOS adds to archives."""
-    return path.name.startswith(".") or path.name == "__MACOSX"
+    return _is_litter(path.name)
+
+
+def _is_litter(name: str) -> bool:
+    return name.startswith(".") or name == "__MACOSX"
 
 
 def list_files(folder: Path, *suffixes: str) -> list[Path]:
@@ -94,8 +99,12 @@ def list_files(folder: Path, *suffixes: str) -> list[Path]:
     return sorted(path for path in paths if not is_litter(path))
 
 
-def walk(folder: Path, _above: tuple[str, ...] = ()) -> Iterator[Path]:
-    """The files under it but litter, in a fixed order. None, if it is no folder.
+def walk(folder: Path) -> Iterator[Path]:
+    return (folder / name for name in names_in(folder))
+
+
+def names_in(folder: Path, _above: tuple[str, ...] = ()) -> Iterator[str]:
+    """The files under it but litter, by their paths from it. None, if it is no folder.
 
     Links are followed, because labs keep one read-only copy and link to it, but not in a circle.
     """
@@ -104,10 +113,9 @@ def walk(folder: Path, _above: tuple[str, ...] = ()) -> Iterator[Path]:
     if len(_above) > _MAX_FOLDER_DEPTH:
         raise DetreproError(f"{folder}: lies over the limit of {_MAX_FOLDER_DEPTH} folders deep")
     _, folders, files = next(os.walk(folder), ("", [], []))
-    yield from (path for name in sorted(files) if not is_litter(path := folder / name))
-    for path in (folder / name for name in sorted(folders)):
-        if not is_litter(path):
-            yield from walk(path, (*_above, real))
+    yield from filterfalse(_is_litter, sorted(files))
+    for name in filterfalse(_is_litter, sorted(folders)):
+        yield from (f"{name}/{each}" for each in names_in(folder / name, (*_above, real)))
 
 
 def same_bytes(first: Path, second: Path) -> bool:

@@ -257,6 +257,16 @@ def test_the_real_voc_sets(detrepro, real_data):
     assert result["per_size"]["medium"]["low"] > 0
 
 
+@pytest.mark.parametrize(
+    ("name", "figure", "digits"), [("yolov2", 72.138, 3), ("darknet", 67.13, 2)]
+)
+def test_the_real_voc_sets_score_as_published(detrepro, real_data, name, figure, digits):
+    if not (truth := real_data / "study/voc/VOC2007").exists():
+        pytest.skip("the whole of VOC2007 is not in study/voc")
+    scores = detrepro.json("score", "voc", truth, real_data / f"study/{name}-voc2007-test.zip")
+    assert round(scores["map"], digits) == figure
+
+
 def test_the_real_dota_set_scores_as_in_the_devkit(detrepro, real_data):
     files = real_data / "labels/dota-v1.0.zip", real_data / "study/dlpnet-dota-val.zip"
     scores = detrepro.json("score", "dota", *files, "--skip-unknown")

@@ -8,7 +8,7 @@ from pathlib import Path, PurePath
 from typing import Generic, TypeVar
 
 from bench.errors import DetreproError
-from bench.files import composed, same_bytes
+from bench.files import composed, names_in, same_bytes
 
 T = TypeVar("T")
 
@@ -68,6 +68,10 @@ class ImageIndex(Generic[T]):
 def index_files(files: Iterable[tuple[PurePath, Path]]) -> ImageIndex[Path]:
     """Of the images among these files, each given with its name."""
     return ImageIndex(((str(name), path) for name, path in files if is_image(name)), same_bytes)
+
+
+def index_folder(folder: Path) -> ImageIndex[Path]:
+    return index_files((PurePath(name), folder / name) for name in names_in(folder))
 
 
 def is_image(path: PurePath) -> bool:

@@ -1,18 +1,19 @@
 """Reading and writing PASCAL VOC."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from lxml import etree
 
-from bench.data.archives import Tree, folders_of, plain_tree
+from bench.data.archives import Tree, folders_of
 from bench.data.box_forms import around_rotated, stated_size
 from bench.data.listing import Files, Listing
-from bench.data.names import ImageIndex, index_files, path_parts, without_suffix
+from bench.data.names import ImageIndex, index_folder, path_parts, without_suffix
 from bench.data.split import Label, LabelledImage
 from bench.errors import DetreproError
-from bench.files import composed, finite_numbers, read_bytes, read_rows
+from bench.files import composed, finite_numbers, names_in, read_bytes, read_rows
 from bench.geometry.boxes import outline
 
 if TYPE_CHECKING:
@@ -34,9 +35,9 @@ def find_voc(trees: Sequence[Tree], parts: Sequence[str], spec: "DatasetSpec") -
     for part in parts:
         year, image_set = part.split("/")
         if lists := tree.ending_in(year, "ImageSets", "Main", f"{image_set}.txt"):
-            images[part] = read_voc(tree.one_of(lists).parents[2], image_set)
+            images[part] = _with_images(tree.one_of(lists).parents[2], image_set)
         elif folder := _folder_of_labels(tree, year, image_set):
-            images[part] = read_voc(folder, None)
+            images[part] = _with_images(folder, None)
         elif any(year.casefold() in folders_of(name) for name in tree.files):
             raise DetreproError(f"{tree.folder}: {year}/ImageSets/Main/{image_set}.txt is missing")
     if not images:
@@ -46,24 +47,21 @@ def find_voc(trees: Sequence[Tree], parts: Sequence[str], spec: "DatasetSpec") -
 
 def read_voc(year: Path, image_set: str | None) -> list[LabelledImage]:
     """Read the images that ImageSets/Main/<image_set>.txt lists, or with None every .xml file."""
-    tree = plain_tree(_subfolder(year, "annotations"))
+    folder = _subfolder(year, "annotations")
     files = {
-        composed(name.with_suffix("").as_posix()): path
-        for name, path in tree.files.items()
-        if name.suffix.lower() == ".xml"
+        composed(name[: -len(".xml")]): name
+        for name in names_in(folder)
+        if name.lower().endswith(".xml")
     }
+    ids: Iterable[str] = files
     if image_set is not None:
         lists = _subfolder(_subfolder(year, "imagesets"), "main")
-        files = _listed(lists / f"{image_set}.txt", ImageIndex(files.items()), tree.folder)
-    folder = _subfolder(year, "jpegimages", "images")
-    pictures, images = index_files(plain_tree(folder).files.items()), []
-    for id_, path in files.items():
-        image = _read_annotation(path)
-        # Files are often renamed after labelling, so <filename> only tells suffixes apart.
-        is_namesake = without_suffix(image.path.name) == id_.rpartition("/")[2]
-        found = pictures.find(id_ + image.path.suffix * is_namesake, path)
-        images.append(image._replace(id=id_, path=found or folder / f"{id_}.jpg"))
-    return images
+        ids = _listed(lists / f"{image_set}.txt", files, folder)
+    return [_read_annotation(folder / files[id_], id_) for id_ in ids]
+
+
+def image_folder(year: Path) -> Path:
+    return _subfolder(year, "jpegimages", "images")
 
 
 def voc_outline(box: Sequence[float], where: str) -> list[float]:
@@ -93,6 +91,14 @@ def _object_xml(label: Label) -> str:
     )
 
 
+def _with_images(year: Path, image_set: str | None) -> list[LabelledImage]:
+    pictures = index_folder(folder := image_folder(year))
+    return [
+        image._replace(path=pictures.find(str(image.path), folder) or folder / image.path)
+        for image in read_voc(year, image_set)
+    ]
+
+
 def _subfolder(folder: Path, *names: str) -> Path:
     """The first of these that it has, in any letter case, or else the folder itself."""
     held = {path.name.lower(): path for path in sorted(folder.iterdir(), reverse=True)}
@@ -110,23 +116,24 @@ def _folder_of_labels(tree: Tree, *folders: str) -> Path | None:
     return None
 
 
-def _listed(listing: Path, files: ImageIndex[Path], folder: Path) -> dict[str, Path]:
-    ids: dict[Path, str] = {}
+def _listed(listing: Path, known: Collection[str], folder: Path) -> Iterable[str]:
+    ids: dict[str, None] = {}
+    index = cache(lambda: ImageIndex((id_, id_) for id_ in known))
     for where, fields in read_rows(listing):
-        path = files.find(name := " ".join(fields), where)
-        if path is None and len(fields) != 1:
+        id_ = name if (name := " ".join(fields)) in known else index().find(name, where)
+        if id_ is None and len(fields) != 1:
             raise DetreproError(f"{where}: expected one image id, found {name!r}")
-        if path is None:
+        if id_ is None:
             raise DetreproError(f"{where}: {folder / name}.xml is missing")
-        if path in ids:
+        if id_ in ids:
             raise DetreproError(f"{where}: image {name} is listed twice")
-        ids[path] = composed(path.relative_to(folder).with_suffix("").as_posix())
+        ids[id_] = None
     if not ids:
         raise DetreproError(f"{listing}: lists no images")
-    return {id_: path for path, id_ in ids.items()}
+    return ids
 
 
-def _read_annotation(path: Path) -> LabelledImage:
+def _read_annotation(path: Path, id_: str) -> LabelledImage:
     try:  # libxml2 reads any encoding that the file declares, and limits depth and entities
         root = etree.fromstring(read_bytes(path), etree.XMLParser(remove_comments=True))
     except etree.XMLSyntaxError as error:
@@ -143,7 +150,11 @@ def _read_annotation(path: Path) -> LabelledImage:
         _text(root, f"size/{side}").removeprefix("Unspecified") for side in ("width", "height")
     )
     size = stated_size(next(sides), next(sides), f"{path}: <size>")
-    return LabelledImage(path.stem, labels, Path(*path_parts(_text(root, "filename"))[-1:]), size)
+    # Files are often renamed after labelling, so <filename> only tells suffixes apart.
+    stated = "".join(path_parts(_text(root, "filename"))[-1:])
+    stem = without_suffix(stated)
+    suffix = stated[len(stem) :] if stem == id_.rpartition("/")[2] else ""
+    return LabelledImage(id_, labels, Path(id_ + suffix), size)
 
 
 def _objects(parent: etree._Element) -> Iterable[etree._Element]:
@@ -152,25 +163,28 @@ def _objects(parent: etree._Element) -> Iterable[etree._Element]:
 
 
 def _read_object(element: etree._Element, where: str) -> Label:
+    if len(boxes := list(element.iterchildren("bndbox"))) > 1:
+        raise DetreproError(f"{where}: has {len(boxes)} <bndbox>; give each its own <object>")
+    # Gathered at once, since lxml is slow to search.
+    texts = {child.tag: child.text for child in element}
+    texts |= {f"bndbox/{child.tag}": child.text for each in boxes for child in each}
+
     def text(tag: str) -> str:
-        if not (found := _text(element, tag)):
+        if not (found := (texts.get(tag) or "").strip()):
             raise DetreproError(f"{where}: <{tag}> is missing")
         return found
 
-    if (boxes := len(element.findall("bndbox"))) > 1:
-        raise DetreproError(f"{where}: has {boxes} <bndbox>; give each its own <object>")
     for shape in () if boxes else element.iter(*_OTHER_SHAPES):
         raise DetreproError(
             f"{where}: has <{shape.tag}>, {_OTHER_SHAPES[str(shape.tag)]}, where VOC has <bndbox>; "
             "convert oriented labels to DOTA's format"
         )
     box = voc_outline(finite_numbers([text(f"bndbox/{tag}") for tag in _BOX_TAGS], where), where)
-    rotation = _text(element, "attributes/attribute[name='rotation']/value")
-    if (difficult := _text(element, "difficult")).lower() not in _FLAGS:
+    for attributes in element.iterchildren("attributes"):
+        box = around_rotated(box, _text(attributes, "attribute[name='rotation']/value"), where)
+    if (difficult := (texts.get("difficult") or "").strip()).lower() not in _FLAGS:
         raise DetreproError(f"{where}: <difficult> must be 0 or 1, found {difficult!r}")
-    return Label(
-        where, text("name"), around_rotated(box, rotation, where), _FLAGS[difficult.lower()]
-    )
+    return Label(where, text("name"), box, _FLAGS[difficult.lower()])
 
 
 def _text(element: etree._Element, tag: str) -> str:

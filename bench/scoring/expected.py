@@ -7,8 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from bench.data.archives import plain_tree
-from bench.data.names import ImageIndex, index_files
+from bench.data.names import ImageIndex, index_folder
 from bench.data.split import Split
 from bench.errors import DetreproError
 from bench.scoring.detections import Numbers
@@ -42,7 +41,7 @@ class Expected:
         if folder is None:
             paths = [path if Path(path).is_file() else "" for path in images.path.tolist()]
         else:
-            files = index_files(plain_tree(folder).files.items())
+            files = index_folder(folder)
             paths = [
                 str(files.find(id_ if stated == "." else stated, folder) or "")
                 for stated, id_ in zip(images.path.tolist(), images.id.tolist(), strict=True)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from functools import cache
 from itertools import islice, product
 from pathlib import Path
 from typing import NamedTuple
@@ -149,14 +150,14 @@ def read_text_submission(
     leniency: Leniency = STRICT,
 ) -> Detections:
     """A class without a file has no detections."""
-    number_of, index = class_finder(classes), ImageIndex(images.items())
+    number_of, index = class_finder(classes), cache(lambda: ImageIndex(images.items()))
     parts, read, unknown = [], [], []
     for name, path in files.items():
         if (label := number_of(name)) is None:
             if not (leniency.skips_unknown or leniency.skips_class_files):
                 raise DetreproError(f"{path}: the ground truth has no class {name!r}")
             unknown.append(name)
-        lines = read_lines(path, form, lambda image: index.find(image, "detections") is not None)
+        lines = read_lines(path, form, lambda image: index().find(image, "detections") is not None)
         numbers = _image_numbers(lines, images, index, leniency)
         owners = np.fromiter(map(numbers.__getitem__, lines.images), np.int64, len(lines.images))
         labels = np.full(len(owners), UNKNOWN if label is None else label)
@@ -206,11 +207,11 @@ def write_text_submission(
 
 
 def _image_numbers(
-    lines: Lines, images: Numbers, index: ImageIndex[int], leniency: Leniency
+    lines: Lines, images: Numbers, index: Callable[[], ImageIndex[int]], leniency: Leniency
 ) -> dict[str, int]:
     numbers = {}
     for name in dict.fromkeys(lines.images):
-        number = images[name] if name in images else index.find(name, lines.path)
+        number = images[name] if name in images else index().find(name, lines.path)
         is_tile = number is None and scene_of(name) in images
         if number is None and (is_tile or not leniency.skips_unknown):
             where = lines.place(lines.images.index(name))

@@ -36,28 +36,12 @@ def yolo_truth(path: Path, benchmark: str, part: str | None) -> Expected | None:
 
 
 def voc_truth(path: Path, image_set: str | None, classes: Sequence[str]) -> Expected:
-    from bench.data.voc import read_voc
+    from bench.data.voc import image_folder, read_voc
 
-    if not path.is_dir():
-        raise DetreproError(f"{path}: is a file; give the folder with Annotations/")
-    name = f"{image_set or 'test'}.txt"
-    if (path / "ImageSets/Main" / name).is_file():
-        return _with_own_classes(read_voc(path, image_set or "test"), classes)
-    tree = plain_tree(path)
-    lists = tree.ending_in("ImageSets", "Main", name)
-    if year := only_one(path, (each.parents[2] for each in lists), f"folder with a {name}"):
-        images = read_voc(year, image_set or "test")
-    elif others := [each.stem for each in tree.files if each.match("ImageSets/Main/*.txt")]:
-        choice = ", ".join(sorted({each for each in others if "_" not in each} or others))
-        raise DetreproError(
-            f"{path}: ImageSets/Main/{name} is missing; give --image-set one of {choice}"
-        )
-    else:  # as labelImg and Roboflow leave them
-        folders = (each.parent for each in tree.files.values() if each.suffix.lower() == ".xml")
-        if not (year := only_one(path, folders, "folder of .xml labels", image_set or "test")):
-            raise DetreproError(f"{path}: should hold VOC's .xml labels, but holds none")
-        images = read_voc(year, None)
-    return _with_own_classes(images, classes)
+    year, listed = _voc_folder(path, image_set or "test")
+    expected = _with_own_classes(read_voc(year, listed), classes)
+    folder = image_folder(year.absolute().parent if year.name.lower() == "annotations" else year)
+    return replace(expected, image_folder=folder)
 
 
 def dota_truth(path: Path, part: str | None, classes: Sequence[str]) -> Expected:
@@ -86,6 +70,29 @@ def coco_truth(path: Path, part: str | None) -> Expected:
     folder = next(filter(Path.is_dir, usual), home)
     truth = assemble(file.images, list(file.categories.values()))
     return Expected(truth, list(file.categories), image_folder=folder)
+
+
+def _voc_folder(path: Path, image_set: str) -> tuple[Path, str | None]:
+    """And the image set, or None where there are no lists, as labelImg and Roboflow leave them."""
+    if not path.is_dir():
+        raise DetreproError(f"{path}: is a file; give the folder with Annotations/")
+    if (path / "ImageSets/Main" / (name := f"{image_set}.txt")).is_file():
+        return path, image_set
+    tree = plain_tree(path)
+    lists = tree.ending_in("ImageSets", "Main", name)
+    if year := only_one(path, (each.parents[2] for each in lists), f"folder with a {name}"):
+        return year, image_set
+    if others := [each.stem for each in tree.files if each.match("ImageSets/Main/*.txt")]:
+        choice = ", ".join(sorted({each for each in others if "_" not in each} or others))
+        raise DetreproError(
+            f"{path}: ImageSets/Main/{name} is missing; give --image-set one of {choice}"
+        )
+    if (path.absolute().parent / "ImageSets").is_dir():
+        raise DetreproError(f"{path}: holds the labels of every image set; give the folder above")
+    folders = {each.parent for each in tree.files.values() if each.suffix.lower() == ".xml"}
+    if folder := path if path in folders else only_one(path, folders, "folder of .xml", image_set):
+        return folder, None
+    raise DetreproError(f"{path}: should hold VOC's .xml labels, but holds none")
 
 
 def _with_own_classes(images: Sequence[LabelledImage], classes: Sequence[str]) -> Expected:
