@@ -24,6 +24,7 @@ WORKFLOW = PROJECT / "workflow"
 
 FORMAT_VERSION = 2  # of what is written; every earlier one is read
 MAX_TEXT_BYTES = 2 * 10**9  # four times COCO's instances_train2017.json
+MAX_NUMBER = 1e50  # any larger counts as infinite, since areas would overflow
 _MAX_FOLDER_DEPTH = 100
 _NUMBER_LIST = re.compile(r"\[\n[-+.,e\d\s]+\]")  # kept on one line
 
@@ -76,8 +77,8 @@ def finite_numbers(fields: Sequence[Any], where: str) -> list[float]:
             number = float(field)
         except (TypeError, ValueError, OverflowError):
             number = math.nan
-        if not math.isfinite(number):
-            raise DetreproError(f"{where}: expected a finite number, found {field!r}")
+        if not abs(number) < MAX_NUMBER:
+            raise DetreproError(f"{where}: expected a finite number, found {field!r:.60}")
         numbers.append(number)
     return numbers
 

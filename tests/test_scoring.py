@@ -193,6 +193,8 @@ def test_coco_annotation_ids_may_start_at_zero_and_results_may_be_empty(detrepro
         ({"image_id": 99}, "image_id 99 is not in the ground truth"),
         ({"category_id": 3}, "category_id 3 is not in the ground truth"),
         ({"score": float("nan")}, "expected a finite number"),
+        ({"bbox": [1e308, 2, 3, 4]}, "expected a finite number"),
+        ({"\ud800": 1, "score": None}, "expected a finite number"),
         ({"bbox": [1, 2, 3]}, "bbox must be"),
         ({"bbox": [1, 2, 3, 4, 0.5]}, "oriented boxes need DOTA's format"),
         ({"image_id": None}, "not in COCO's format"),

@@ -20,6 +20,18 @@ _ARCHIVE_SUFFIX = re.compile(r"\.(zip|tar|tar\.gz|tgz|tar\.bz2|tar\.xz)$", re.I)
 _MAX_NESTING = 3  # a shared drive hands out DOTA's folder of archives as one archive
 _MAX_MEMBERS = 2_000_000
 _MAX_RATIO, _ANY_RATIO_BYTES = 200, 10**9  # labels shrink twentyfold, and images hardly at all
+# zipfile raises RuntimeError for a password, and for a compression that it lacks.
+UNPACKING_ERRORS = (
+    zipfile.BadZipFile,
+    tarfile.TarError,
+    zlib.error,
+    lzma.LZMAError,
+    EOFError,
+    OSError,
+    RuntimeError,
+    ValueError,
+    LookupError,
+)
 
 
 @dataclass(frozen=True)
@@ -154,11 +166,7 @@ def _unpack(archive: Path, destination: Path) -> None:
 
             with tarfile.open(archive) as tar:
                 tar.extractall(destination, filter=checked)
-    # zipfile raises RuntimeError for a password, and for a compression that it lacks.
-    except (
-        *(zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError),
-        *(EOFError, OSError, RuntimeError, ValueError, LookupError),
-    ) as error:
+    except UNPACKING_ERRORS as error:
         cause = " ".join(str(error).split())
         raise DetreproError(f"{archive}: cannot be unpacked ({cause})") from error
 

@@ -1,8 +1,9 @@
 """A digest of what an archive of DOTA's label files says, however it was packed."""
 
 from pathlib import Path, PurePosixPath
-from zipfile import BadZipFile, ZipFile
+from zipfile import ZipFile
 
+from bench.data.archives import UNPACKING_ERRORS
 from bench.files import value_digest
 
 _MAX_BYTES = 10**8  # unpacked; DOTA 1.0's are 5 MB
@@ -16,7 +17,7 @@ def contents_digest(archive: Path) -> str | None:
             if sum(member.file_size for member in members) > _MAX_BYTES:
                 return None
             scenes = [(PurePosixPath(m.filename).stem, _objects(zipped.read(m))) for m in members]
-    except (BadZipFile, ValueError, RuntimeError):
+    except UNPACKING_ERRORS:
         return None
     return f"sha256:{value_digest(sorted(scenes))}"
 

@@ -1,8 +1,10 @@
 """Reading YOLO's text files, plain and oriented, and the data.yaml that describes them."""
 
 import os
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from functools import cache
 from itertools import groupby
 from pathlib import Path
@@ -16,7 +18,7 @@ from bench.data.listing import Listing
 from bench.data.names import class_key, is_image, path_parts
 from bench.data.split import Label, LabelledImage
 from bench.errors import DetreproError, print_warning
-from bench.files import composed, finite_numbers, list_files, read_rows, read_text, walk
+from bench.files import MAX_NUMBER, composed, finite_numbers, list_files, read_rows, read_text, walk
 from bench.geometry.boxes import Floats, Ints, as_corners, bounds, outlines
 from bench.spec.yaml_files import read_yaml
 
@@ -89,7 +91,7 @@ def read_description(path: Path) -> Description:
     if not (names and isinstance(names, dict)):
         raise DetreproError(f"{path}: expected the classes' names, as a list or by number")
     for number, name in names.items():
-        if not (number.isdecimal() and len(number) < 9 and isinstance(name, str) and name.strip()):
+        if not (re.fullmatch("[0-9]{1,8}", str(number)) and isinstance(name, str) and name.strip()):
             raise DetreproError(f"{path}: expected a number and a name, found {number}: {name!r}")
     classes = dict(sorted((int(number), name.strip()) for number, name in names.items()))
     for name, count in Counter(map(class_key, classes.values())).items():
@@ -154,11 +156,9 @@ def read_yolo_rows(
 
 
 def _numbers(fields: Sequence[list[str]], wheres: Sequence[str]) -> Floats:
-    try:
-        if np.isfinite(table := np.array(fields, np.float64)).all():
+    with suppress(ValueError):
+        if (np.abs(table := np.array(fields, np.float64)) < MAX_NUMBER).all():
             return table
-    except ValueError:
-        pass
     return np.array(list(map(finite_numbers, fields, wheres)))  # this names the line
 
 

@@ -15,7 +15,7 @@ import numpy as np
 from bench.data.coco import coco_box, id_text, json_shape
 from bench.data.names import class_finder
 from bench.errors import DetreproError
-from bench.files import finite_numbers, read_json, read_text
+from bench.files import MAX_NUMBER, finite_numbers, read_json, read_text
 from bench.geometry.boxes import Floats, Ints, bounds, outlines
 from bench.scoring.detections import Detections, Numbers
 from bench.scoring.expected import Expected, require_one_name_each
@@ -116,7 +116,7 @@ def _read_table(path: Path) -> _Table:
     if isinstance(results := read_json(path), dict) and "annotations" in results:
         with json_shape(str(path)):
             results = _named_annotations(results)
-    with suppress(msgspec.ValidationError, FloatingPointError):
+    with suppress(msgspec.ValidationError, UnicodeError, FloatingPointError):
         return _tabulated(iter([msgspec.convert(results, list[_Result], strict=False)]))
     raise _first_fault(results, path)
 
@@ -148,7 +148,7 @@ def _tabulated(pieces: Iterator[list[_Result]]) -> _Table:
         )
         boxes = np.fromiter(chain.from_iterable([x.bbox for x in results]), np.float64)
         scores = np.fromiter([x.score for x in results], np.float64, len(results))
-        if not (np.isfinite(boxes).all() and np.isfinite(scores).all()):
+        if not all((np.abs(each) < MAX_NUMBER).all() for each in (boxes, scores)):
             raise FloatingPointError
         parts.append((image, label, boxes.reshape(-1, 4), scores))
     images, classes = (

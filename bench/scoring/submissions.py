@@ -15,7 +15,7 @@ from bench.data.archives import only_one
 from bench.data.names import ImageIndex, class_finder
 from bench.data.placement import scene_of
 from bench.errors import DetreproError
-from bench.files import composed, finite_numbers, list_files, read_rows, read_text, walk
+from bench.files import MAX_NUMBER, composed, finite_numbers, list_files, read_rows, read_text, walk
 from bench.geometry.boxes import Flags, Floats, Ints, as_corners, bounds, crossed, outlines
 from bench.scoring.detections import Detections, Numbers
 from bench.scoring.expected import require_one_name_each
@@ -232,7 +232,7 @@ def _plain_table(path: Path, form: TextFormat) -> tuple[list[str], Floats] | Non
     if (text := composed(read_text(path))).strip():
         with suppress(ValueError):
             table = np.loadtxt(text.splitlines(), row, comments=None, ndmin=1)
-            if np.isfinite(table["values"]).all():
+            if (np.abs(table["values"]) < MAX_NUMBER).all():
                 return table["image"].tolist(), table["values"].copy()
     return None
 

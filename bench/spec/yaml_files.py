@@ -46,7 +46,7 @@ class _TextLoader(_Loader):
     """Every value stays as it was typed."""
 
 
-for _kind in ("bool", "int", "float", "timestamp"):
+for _kind in ("null", "bool", "int", "float", "timestamp"):
     _TextLoader.add_constructor(f"tag:yaml.org,2002:{_kind}", _TextLoader.construct_yaml_str)
 
 
