@@ -15,7 +15,7 @@ from bench.data.listing import Files, Listing, joined_categories
 from bench.data.names import ImageIndex, class_key, index_files, is_image, path_parts
 from bench.data.split import Label, LabelledImage
 from bench.errors import DetreproError
-from bench.files import finite_numbers, read_bytes, read_json, read_text
+from bench.files import composed, finite_numbers, read_bytes, read_json, read_text
 from bench.geometry.boxes import outline
 
 if TYPE_CHECKING:
@@ -88,7 +88,7 @@ def read_coco(path: Path) -> CocoFile:
     with json_shape(str(path)):
         document = decode_json(path, _Document)
         categories = _by_id(document["categories"], f"{path}: categories")
-        stated = {id_: category["name"].strip() for id_, category in categories.items()}
+        stated = {id_: _name_of(category, path) for id_, category in categories.items()}
         images = _by_id(document["images"], f"{path}: images")
         annotations = list(document["annotations"])
     names, empty_twins = _told_apart(stated, annotations)
@@ -219,6 +219,12 @@ def _images_of(tree: Tree, part: str, label_file: Path) -> ImageIndex[Path]:
         for name, path in files.items()
         if name not in loose or tree.is_loose(path)
     )
+
+
+def _name_of(category: Mapping[str, Any], path: Path) -> str:
+    if (name := category.get("name")) is None or not str(name).strip():
+        raise DetreproError(f"{path}: category {category['id']} has no name")
+    return composed(str(name).strip())
 
 
 def _told_apart(

@@ -1,6 +1,7 @@
 """Which image or class a name means. Every reader of labels and detections asks here."""
 
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache
@@ -104,7 +105,7 @@ def class_finder(classes: Sequence[str]) -> Callable[[str], int | None]:
 
 
 def class_key(name: str) -> str:
-    return re.sub(r"[\s_/\\-]+", "-", composed(name).strip().casefold())
+    return re.sub(r"[\s_/\\-]+", "-", unicodedata.normalize("NFKC", name).strip().casefold())
 
 
 def _key(parts: Sequence[str]) -> tuple[str, ...]:

@@ -184,7 +184,7 @@ def _read_object(element: etree._Element, where: str) -> Label:
         box = around_rotated(box, _text(attributes, "attribute[name='rotation']/value"), where)
     if (difficult := (texts.get("difficult") or "").strip()).lower() not in _FLAGS:
         raise DetreproError(f"{where}: <difficult> must be 0 or 1, found {difficult!r}")
-    return Label(where, text("name"), box, _FLAGS[difficult.lower()])
+    return Label(where, composed(text("name")), box, _FLAGS[difficult.lower()])
 
 
 def _text(element: etree._Element, tag: str) -> str:

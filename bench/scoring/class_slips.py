@@ -16,7 +16,7 @@ _WITHOUT_DIGITS = str.maketrans("", "", digits)
 def check_classes(expected: Expected, files: Mapping[str, Path], *, skips: bool) -> Iterator[str]:
     """Yields warnings."""
     usual, uses = expected.usual_classes, expected.first_uses
-    labelled = {class_key(name): where for name, where in uses.items()}
+    labelled = dict({class_key(name): (name, where) for name, where in uses.items()}.values())
     is_usual, in_labels, in_files = (class_finder(list(x)) for x in (usual, labelled, files))
     unfiled = [name for name in labelled if in_files(name) is None]
     unlabelled = [name for name in files if in_labels(name) is None]

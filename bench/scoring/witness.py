@@ -18,7 +18,7 @@ from bench.data.coco import id_text
 from bench.data.origin import original_labels
 from bench.data.split import Split
 from bench.errors import DetreproError
-from bench.files import read_json
+from bench.files import composed, read_json
 from bench.geometry.boxes import bounds
 from bench.scoring.coco_submissions import as_coco_id, write_coco_submission
 from bench.scoring.detections import Detections
@@ -114,5 +114,5 @@ def _figures(document: Document, results: list[dict[str, Any]]) -> dict[str, flo
     figures = dict(zip(_STATS, evaluation.stats, strict=True))
     for number, id_ in enumerate(evaluation.params.catIds):
         of_all_sizes = evaluation.eval["precision"][:, :, number, 0, -1]
-        figures[f"ap:{labels.cats[id_]['name'].strip()}"] = of_all_sizes.mean()
+        figures[f"ap:{composed(str(labels.cats[id_]['name']).strip())}"] = of_all_sizes.mean()
     return {name: None if x == _UNDEFINED else float(100 * x) for name, x in figures.items()}
