@@ -253,6 +253,7 @@ def test_tiles_of_one_scene_in_both_splits_are_refused(scored):
         (6, (0, 0), BOX, Image.Transpose.ROTATE_270),
         (6, (96, 64), (8, 70, 40, 90), Image.Transpose.ROTATE_270),  # it fits only as shown
         (6, (96, 64), BOX, None),  # the tool ignored EXIF
+        (6, (0, 0), (70, 8, 90, 24), None),
     ],
 )
 def test_a_photo_lies_as_it_did_when_it_was_labelled(orientation, stated, box, turn):
@@ -303,6 +304,15 @@ def test_links_in_a_circle_are_followed_once():
         write_dota(part, part)
         (OWN / part / "up").symlink_to("..")
     assert [len(split.images) for split in prepared("dota")] == [1, 1]
+
+
+@pytest.mark.parametrize(("box", "size"), [(BOX, (64, 96)), ((70, 8, 90, 24), (96, 64))])
+def test_tiles_lie_as_their_scene_did_when_it_was_labelled(detrepro, box, size):
+    picture("scenes/images/a.jpg", orientation=6)
+    write("scenes/labelTxt/a.txt", dota_labels(Shot("", [("pear", *box)])))
+    detrepro("tile", "scenes", "tiles")
+    assert Image.open("tiles/images/a__1__0___0.png").size == size
+    assert sorted(path.name for path in Path("tiles").iterdir()) == ["images", "labelTxt"]
 
 
 def test_a_test_split_is_tiled_without_labels(detrepro):

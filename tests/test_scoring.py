@@ -225,6 +225,8 @@ def test_difficult_objects_count_in_dota_1_5_only(detrepro, version, expected):
     write("found/Task1_ship.txt", f"P1 0.9 {SQUARE}\n")
     scores = detrepro.json("score", "dota", "labels", "found", "--dota-version", version)
     assert scores["map_all_point"] == expected
+    named = Path("labels").rename(f"labelTxt-v{version}")
+    assert detrepro.json("score", "dota", named, "found") == scores
 
 
 def test_untidy_dota_files_score_like_clean_ones(detrepro):

@@ -42,7 +42,11 @@ ImageSet = Annotated[
     ),
 ]
 Version = Annotated[
-    DotaVersion, Option(help="DOTA: 1.5 counts difficult objects; the others ignore them.")
+    DotaVersion | None,
+    Option(
+        help="DOTA: 1.5 counts difficult objects; the others ignore them. "
+        "By default the one in the name of the labels' folder, or 1.0."
+    ),
 ]
 SkipUnknown = Annotated[
     bool,
@@ -59,7 +63,7 @@ def score(
         bool, Option("--errors", help="Add the points of AP50 that each kind of error costs.")
     ] = False,
     image_set: ImageSet = None,
-    dota_version: Version = DotaVersion.V1_0,
+    dota_version: Version = None,
     skip_unknown: SkipUnknown = False,
 ) -> None:
     """Score detections against ground truth, in percent."""
@@ -94,7 +98,7 @@ def compare(
         Option(metavar="FOLDER", help="The page's images, if they are not beside TRUTH."),
     ] = None,
     image_set: ImageSet = None,
-    dota_version: Version = DotaVersion.V1_0,
+    dota_version: Version = None,
     skip_unknown: SkipUnknown = False,
 ) -> None:
     """Say whether B is better than A on the same images, and which errors make the difference."""

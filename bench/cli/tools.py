@@ -3,6 +3,7 @@
 import json
 from enum import StrEnum
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Annotated
 
 from typer import Argument, Option
@@ -28,7 +29,7 @@ class Encoding(StrEnum):
 
 
 def tile(
-    source: Annotated[Path, Argument(metavar="SRC", help="Holds images/ and labelTxt/.")],
+    source: Annotated[Path, Argument(metavar="SRC", help="Holds images/ and any labelTxt/.")],
     destination: Destination,
     size: Annotated[int, Option(help="The side of a tile, in pixels.")] = 1024,
     gap: Annotated[int, Option(help="The overlap of neighbouring tiles.")] = 200,
@@ -40,6 +41,7 @@ def tile(
     """Cut DOTA scenes and their labels into lossless tiles."""
     from bench.data.archives import opened
     from bench.data.dota import label_folder, read_dota_folder, scene_folder
+    from bench.data.inspection import as_labelled
     from bench.data.tiling import tile_scenes
     from bench.files import filling
     from bench.spec.base import parse
@@ -49,7 +51,8 @@ def tile(
     with opened(source) as (folder, _):
         folder = scene_folder(folder)
         scenes, labelled = read_dota_folder(folder), bool(label_folder(folder))
-        with filling(destination) as out:
+        with filling(destination) as out, TemporaryDirectory(prefix=".copies-", dir=out) as copies:
+            scenes = as_labelled(scenes, Path(copies))
             _, counts = tile_scenes(
                 scenes, out, tiling, encoding=encoding, workers=workers, labelled=labelled
             )

@@ -11,7 +11,7 @@ from bench.errors import DetreproError
 from bench.files import finite_numbers
 from bench.geometry.boxes import as_corners, bounds, box_corners, crossed, outline, uncrossed
 
-_OVERHANG = 2  # pixels that a box may reach past its image through rounding
+OVERHANG = 2  # pixels that a box may reach past its image through rounding
 
 
 def stated_size(width: Any, height: Any, where: str) -> tuple[int, int]:
@@ -55,7 +55,7 @@ def require_widths(images: Sequence[LabelledImage]) -> None:
     """COCO's [x, y, width, height], filled in with two corners, reaches far out of the image."""
     outside, boxes = [], 0
     for image in (image for image in images if all(image.size)):
-        width, height = (side + _OVERHANG for side in image.size)
+        width, height = (side + OVERHANG for side in image.size)
         for label in image.labels:
             left, top, _, _, right, bottom, _, _ = label.outline
             if not (left <= right - left <= width and top <= bottom - top <= height):

@@ -115,6 +115,11 @@ def holds_dota_labels(folder: Path) -> bool:
     return any(_DOTA_LINE.search(read_bytes(path)) for path in chain.from_iterable(samples))
 
 
+def version_in(folders: str) -> str:
+    """The one that the innermost of them names, as labelTxt-v1.5 does. Empty if none does."""
+    return "".join(_VERSION.findall(folders.lower())[-1:])
+
+
 def read_labels(path: Path) -> list[Label]:
     labels: list[Label] = []
     for where, fields in read_rows(path):
@@ -250,7 +255,7 @@ def _of_version(files: _Named, version: str) -> _Named:
     """The files whose innermost folder with a version names this one, or else those with none."""
     by_version: dict[str, dict[PurePath, Path]] = defaultdict(dict)
     for name, path in files.items():
-        by_version["".join(_VERSION.findall(_folders(name))[-1:])][name] = path
+        by_version[version_in(_folders(name))][name] = path
     return by_version[version] or by_version[""]
 
 

@@ -8,11 +8,13 @@ from typing import NamedTuple
 
 from tqdm import tqdm
 
+from bench.data.box_forms import OVERHANG
 from bench.data.images import Header, as_rgb, decode, read_header, room_for, save_lossless
 from bench.data.leaks import Look, look_of
 from bench.data.split import LabelledImage
 from bench.errors import DetreproError
 from bench.files import file_digest
+from bench.geometry.boxes import as_corners
 
 
 class Inspected(NamedTuple):
@@ -45,7 +47,7 @@ def inspect_images(
     with ThreadPoolExecutor(workers) as pool:
         checks = pool.map(partial(_inspect, whole=whole, looks=looks), images)
         found = list(tqdm(checks, "checking", len(images), disable=None))
-    # Only after a quarter turn does the size in the labels tell which way up they were drawn.
+    # Only after a quarter turn do the labels tell which way up they were drawn.
     # Where all that tell say "as stored", their tool ignored EXIF in the other images too.
     tells = [_says_as_stored(*pair) for pair in zip(images, found, strict=True)]
     usual = True in tells and False not in tells
@@ -57,17 +59,24 @@ def inspect_images(
     ]
 
 
+def as_labelled(images: Sequence[LabelledImage], copies: Path) -> list[LabelledImage]:
+    """The same choice for images that need no other check."""
+    turned = [image for image in images if read_header(image.path).is_turned]
+    found = inspect_images(turned, 1, whole=False, looks=False) if turned else []
+    ready = {each.image.id: each.ready(copies) for each in found}
+    return [ready.get(image.id, image) for image in images]
+
+
 def _says_as_stored(labelled: LabelledImage, found: Inspected) -> bool | None:
+    """Boxes that fit only one way outweigh the stated size, which converters often get wrong."""
     shown, stored = found.header.size, found.header.stored_size
-    if shown == stored or labelled.size == (0, 0):
+    if shown == stored:
         return None
-    # Converters often note the stored size beside boxes that were drawn on the shown image.
-    reach = [
-        max((max(label.outline[axis::2]) for label in labelled.labels), default=0) - 2
-        for axis in (0, 1)
-    ]
-    fits_shown, fits_stored = (reach[0] <= w and reach[1] <= h for w, h in (shown, stored))
-    return labelled.size == stored and (fits_stored or not fits_shown)
+    reach = as_corners([label.outline for label in labelled.labels]).max(axis=(0, 1), initial=0)
+    fits_shown, fits_stored = (bool(all(reach - OVERHANG <= size)) for size in (shown, stored))
+    if fits_shown != fits_stored:
+        return fits_stored
+    return None if labelled.size == (0, 0) else labelled.size == stored
 
 
 def _inspect(image: LabelledImage, *, whole: bool, looks: bool) -> Inspected:

@@ -52,7 +52,7 @@ def find_leaks(
     look = cache(lambda path: looks.get(path) or look_of(decode(path)))
     by_bytes = {digest: path for path, digest in val.items()}
     by_pixels = {looks[path].digest: path for path in val if path in looks}
-    by_scene = {scene: path for path in val if (scene := scene_of(path.stem))}
+    by_scene = {scene: path for path in val if (scene := scene_of(_source_name(path)))}
     by_name = defaultdict(list)
     for path in val:
         by_name[_source_name(path)].append(path)
@@ -62,12 +62,13 @@ def find_leaks(
         return _are_alike(first, second, look(first), look(second))
 
     for path, digest in train.items():
-        scene, namesakes = scene_of(path.stem), by_name.get(_source_name(path), [])
+        name = _source_name(path)
+        scene, namesakes = scene_of(name), by_name.get(name, [])
         if scored := by_bytes.get(digest):
             yield Leak(path, scored, "bytes")
         elif path in looks and (scored := by_pixels.get(looks[path].digest)):
             yield Leak(path, scored, "pixels")
-        elif scored := by_scene.get(scene or path.stem) or next(iter(by_name[scene or ""]), None):
+        elif scored := by_scene.get(scene or name) or next(iter(by_name[scene or ""]), None):
             yield Leak(path, scored, "scene")
         elif scored := next((each for each in namesakes if are_alike(path, each)), None):
             yield Leak(path, scored, "picture and the same name")

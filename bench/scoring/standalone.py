@@ -17,7 +17,7 @@ from bench.scoring.expected import Expected
 from bench.scoring.leniency import Leniency
 from bench.scoring.matches import COCO_POINTS, ELEVEN_POINTS, Matching
 from bench.scoring.sources import read_detections
-from bench.spec.benchmarks import benchmark_classes, counts_difficult
+from bench.spec.benchmarks import counts_difficult
 
 
 class Protocol(NamedTuple):
@@ -68,7 +68,7 @@ class Reader(ExitStack):
         truth: Path,
         sources: Sequence[Path],
         image_set: str | None,
-        dota_version: str,
+        dota_version: str | None,
     ) -> Inputs:
         path, _ = self.enter_context(opened(truth))
         expected = truths.yolo_truth(path, benchmark, image_set)
@@ -77,11 +77,12 @@ class Reader(ExitStack):
             expected = expected or truths.coco_truth(path, image_set)
         elif benchmark == "voc":
             protocol, form = pascal(), submissions.VOC
-            expected = expected or truths.voc_truth(path, image_set, benchmark_classes("voc"))
+            expected = expected or truths.voc_truth(path, image_set)
         else:
+            if not expected:
+                expected, dota_version = truths.dota_truth(path, image_set, dota_version)
             protocol = pascal(oriented=True, counts_difficult=counts_difficult(dota_version))
-            form, dataset = submissions.DOTA, "dota" if dota_version == "1.0" else "dota2"
-            expected = expected or truths.dota_truth(path, image_set, benchmark_classes(dataset))
+            form = submissions.DOTA
         if not expected.truth.classes:
             raise DetreproError(f"{truth}: names no classes")
         detections = [read_detections(each, expected, form, self._leniency) for each in sources]

@@ -7,12 +7,13 @@ from pathlib import Path
 from bench.data.archives import only_one, plain_tree
 from bench.data.box_forms import require_pixels
 from bench.data.coco import label_files_among, read_coco
-from bench.data.dota import holds_dota_labels, label_folder, read_dota_labels
+from bench.data.dota import holds_dota_labels, label_folder, read_dota_labels, version_in
 from bench.data.names import class_finder
 from bench.data.split import LabelledImage, assemble, class_names_in
 from bench.errors import DetreproError
 from bench.files import walk
 from bench.scoring.expected import Expected
+from bench.spec.benchmarks import benchmark_classes
 
 
 def yolo_truth(path: Path, benchmark: str, part: str | None) -> Expected | None:
@@ -35,22 +36,26 @@ def yolo_truth(path: Path, benchmark: str, part: str | None) -> Expected | None:
     return Expected(truth, list(map(str, description.classes)), is_yolo=True, oriented=oriented)
 
 
-def voc_truth(path: Path, image_set: str | None, classes: Sequence[str]) -> Expected:
+def voc_truth(path: Path, image_set: str | None) -> Expected:
     from bench.data.voc import image_folder, read_voc
 
     year, listed = _voc_folder(path, image_set or "test")
-    expected = _with_own_classes(read_voc(year, listed), classes)
+    expected = _with_own_classes(read_voc(year, listed), benchmark_classes("voc"))
     folder = image_folder(year.absolute().parent if year.name.lower() == "annotations" else year)
     return replace(expected, image_folder=folder)
 
 
-def dota_truth(path: Path, part: str | None, classes: Sequence[str]) -> Expected:
+def dota_truth(path: Path, part: str | None, version: str | None) -> tuple[Expected, str]:
+    """And the version: the one given, or else the one that the labels' folder names, or 1.0."""
     if not path.is_dir():
         raise DetreproError(f"{path}: is a file; give the labelTxt folder")
     labels = label_folder(path, part or "val") or path
+    version = version or version_in(str(labels.relative_to(path.parent))) or "1.0"
+    classes = benchmark_classes("dota" if version == "1.0" else "dota2")
     beside = labels.absolute().parent / "images"
     expected = _with_own_classes(read_dota_labels(labels), classes)
-    return replace(expected, oriented=True, image_folder=beside if beside.is_dir() else labels)
+    folder = beside if beside.is_dir() else labels
+    return replace(expected, oriented=True, image_folder=folder), version
 
 
 def coco_truth(path: Path, part: str | None) -> Expected:
