@@ -36,6 +36,8 @@ def main() -> None:
         app(prog_name="detrepro")
     except DetreproError as error:
         sys.exit(f"error: {error}")
+    except MemoryError:
+        sys.exit("error: out of memory")
     except OSError as error:
         sys.exit(
             f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error}"
