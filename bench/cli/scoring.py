@@ -12,7 +12,7 @@ from bench.cli.options import AsJson, spare_the_collector
 from bench.errors import DetreproError, print_warning
 from bench.files import read_bytes
 
-_OUR_PAGE = b'<meta name="generator" content="detrepro compare">'
+_OUR_PAGE = b"<h1>Is B better than A?</h1>"
 
 
 class Benchmark(StrEnum):
