@@ -175,7 +175,7 @@ def test_dotas_label_folders(labels):
 )
 def test_another_toolkits_tiles_are_passed_over_aloud(capsys, folder, name):
     for part in PARTS:
-        write_dota(part, part)
+        write_dota(part, part, "labels")
         write_dota(folder.format(part), name.format(part))
     assert [split.images.id.tolist() for split in prepared("dota")] == [["train"], ["val"]]
     assert f"{folder.format('val')}/labelTxt: is passed over" in capsys.readouterr().err

@@ -137,6 +137,11 @@ def test_detections_go_by_cocos_file_names_and_the_order_of_its_ids():
     write("run/labels/2.txt", f"{PEAR} 0.9")
     write("run/labels/1.txt", f"{yolo_line(0, OTHER)} 0.9")
     assert scored("coco", truth, "run") == (100, "")
+    with_parent = write_json(
+        "roboflow.json", coco_labels(shots, {0: "fruit", 1: "plum", 2: "pear"})
+    )
+    with pytest.raises(DetreproError, match=r"put the model's data\.yaml"):
+        scored("coco", with_parent, "run")
     write("run/labels/3.txt", "")
     with pytest.raises(DetreproError, match=r"3\.txt: its image is not in the ground truth"):
         scored("coco", truth, "run")

@@ -23,7 +23,6 @@ from bench.files import (
     read_bytes,
     read_rows,
     same_bytes,
-    walk,
 )
 
 if TYPE_CHECKING:
@@ -105,12 +104,12 @@ def label_folder(folder: Path, part: str = "") -> Path | None:
     return only_one(folder, (path.parent for path in files.values()), "folder of labels", part)
 
 
-def holds_dota_labels(folder: Path) -> bool:
-    """By a few files of each subfolder: YOLO's lines hold no class's name."""
-    texts = (path for path in walk(folder) if _is_label(path) and path.is_file())
+def holds_dota_labels(paths: Iterable[Path]) -> bool:
+    """By a few files of each folder: YOLO's lines hold no class's name."""
+    texts = (path for path in paths if _is_label(path) and path.is_file())
     samples = (
-        islice((path for path in paths if path.stat().st_size), _SAMPLED_FILES)
-        for _, paths in groupby(texts, lambda path: path.parent)
+        islice((path for path in group if path.stat().st_size), _SAMPLED_FILES)
+        for _, group in groupby(texts, lambda path: path.parent)
     )
     return any(_DOTA_LINE.search(read_bytes(path)) for path in chain.from_iterable(samples))
 
@@ -230,7 +229,12 @@ def _oriented_files(tree: Tree, part: str) -> _Named:
     files = _in_part(
         tree, part, lambda name: _is_label(name) and not _HORIZONTAL_LABELS.search(_folders(name))
     )
-    return _preferring(files, lambda name: _LABEL_FOLDER.search(_folders(name)))
+    of_labels = {
+        folder
+        for folder, names in groupby(files, lambda name: name.parent)
+        if _LABEL_FOLDER.search(str(folder)) or holds_dota_labels(files[name] for name in names)
+    }
+    return _preferring(files, lambda name: name.parent in of_labels)
 
 
 def _label_files(tree: Tree, part: str) -> list[Path]:
@@ -246,6 +250,7 @@ def _labels_of(tree: Tree, part: str, spec: "DatasetSpec") -> dict[str, Path]:
             f"{tree.folder}: holds no oriented DOTA {version} labels for {part}; "
             f"expected {part}/labelTxt/*.txt"
         )
+    kept = _preferring(kept, lambda name: _LABEL_FOLDER.search(_folders(name)))
     for folder in sorted({name.parent for name in files.keys() - kept.keys()}):
         print_warning(f"{tree.folder / folder}: is passed over, as {part} has labels elsewhere")
     return _one_per_scene(kept.values())

@@ -115,5 +115,7 @@ def _holds_own_labels(folder: Path, benchmark: str) -> bool:
     if benchmark == "voc":
         return any(path.suffix.lower() == ".xml" for path in walk(folder))
     return (
-        bool(label_files_among(walk(folder))) if benchmark == "coco" else holds_dota_labels(folder)
+        bool(label_files_among(walk(folder)))
+        if benchmark == "coco"
+        else holds_dota_labels(walk(folder))
     )

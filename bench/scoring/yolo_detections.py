@@ -61,13 +61,16 @@ def _description(folder: Path, expected: Expected) -> Description:
     near = list_files(folder) + list_files(folder.parent) * (folder.name == "labels")
     if found := descriptions_among(near):
         return read_description(found[0])
-    if not expected.categories and len(set(expected.truth.objects.label.tolist())) > 1:
+    used = set(expected.truth.objects.label.tolist())
+    # Roboflow's first category may be a parent, which its YOLO export leaves out.
+    may_have_parent = not expected.is_yolo and "0" in expected.categories[:1] and 0 not in used
+    if may_have_parent or (not expected.categories and len(used) > 1):
         raise DetreproError(
             f"{folder}: YOLO's detections number their classes; put the model's data.yaml or "
             "classes.txt in this folder"
         )
     if not expected.categories:
-        classes = tuple(classes[label] for label in expected.truth.objects.label[:1]) or classes
+        classes = tuple(classes[label] for label in used) or classes
     numbers = map(int, expected.categories) if expected.is_yolo else range(len(classes))
     return Description(Path("the ground truth"), dict(zip(numbers, classes, strict=True)), {})
 
