@@ -151,7 +151,7 @@ def published(server, scale, monkeypatch):
     ]
     mirrors = [server.url(manner) + "{file}" for manner in ("html", "cuts")]
     source = {"terms": "Be kind.", "growth": 1, "mirrors": mirrors, "archives": archives}
-    sources = Sources(folders={"coco": source}, weights={})
+    sources = Sources(folders={"coco": source}, labels={}, weights={})
     monkeypatch.setattr("bench.spec.request.load_sources", lambda: sources)
     return option
 
@@ -195,7 +195,7 @@ def dota_server(server, real_data, monkeypatch):
             server.files[archive["file"]] = packed.getvalue()
             archive["mirrors"] = [server.url("good") + "{file}"]
             archive |= {"digest": digest_of(packed.getvalue())} if pin else {}
-        sources = Sources(folders={"dota": source}, weights={})
+        sources = Sources(folders={"dota": source}, labels={}, weights={})
         monkeypatch.setattr("bench.spec.request.load_sources", lambda: sources)
         monkeypatch.setattr("shutil.disk_usage", lambda _: SimpleNamespace(free=10**12))
 

@@ -8,6 +8,7 @@ import pytest
 from exports import Shot, coco_labels, dota_labels, picture, voc_labels, write_json, yolo_line
 from helpers import write
 
+from bench.data.names import without_suffix
 from bench.data.split import Label, LabelledImage, assemble
 from bench.geometry.boxes import bounds, outline, outlines
 from bench.scoring.coco_submissions import write_coco_submission
@@ -79,7 +80,7 @@ def write_found(benchmark, form, shots, found, order):
 
 def rows(split, boxes):
     columns = boxes.image, boxes.label, bounds(boxes.corners).tolist()
-    names = [Path(path).stem for path in split.images.path]
+    names = [without_suffix(Path(path).name) for path in split.images.path]
     stems = [name or id_ for name, id_ in zip(names, split.images.id, strict=True)]
     return sorted((stems[i], split.classes[n], box) for i, n, box in zip(*columns, strict=True))
 

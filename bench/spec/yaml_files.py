@@ -45,9 +45,12 @@ _Loader.add_constructor("tag:yaml.org,2002:float", _Loader.construct_written)
 class _TextLoader(_Loader):
     """Every value stays as it was typed."""
 
+    def construct_text(self, node: yaml.ScalarNode) -> str:
+        return self.construct_scalar(node)
+
 
 for _kind in ("null", "bool", "int", "float", "timestamp"):
-    _TextLoader.add_constructor(f"tag:yaml.org,2002:{_kind}", _TextLoader.construct_yaml_str)
+    _TextLoader.add_constructor(f"tag:yaml.org,2002:{_kind}", _TextLoader.construct_text)
 
 
 def read_yaml(path: Path, *, as_text: bool = False) -> Any:
