@@ -31,6 +31,7 @@ UNPACKING_ERRORS = (
     RuntimeError,
     ValueError,
     LookupError,
+    OverflowError,
 )
 
 
