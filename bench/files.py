@@ -1,6 +1,8 @@
 """Reading users' text files and writing our own."""
 
+import filecmp
 import hashlib
+import io
 import json
 import math
 import os
@@ -8,6 +10,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import filterfalse
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -21,16 +24,24 @@ WORKFLOW = PROJECT / "workflow"
 
 FORMAT_VERSION = 2  # of what is written; every earlier one is read
 MAX_TEXT_BYTES = 2 * 10**9  # four times COCO's instances_train2017.json
+MAX_NUMBER = 1e50  # any larger counts as infinite, since areas would overflow
+_MAX_FOLDER_DEPTH = 100
 _NUMBER_LIST = re.compile(r"\[\n[-+.,e\d\s]+\]")  # kept on one line
+
+
+def read_bytes(path: Path) -> bytes:
+    """Of a text file."""
+    try:
+        if path.stat().st_size > MAX_TEXT_BYTES:
+            raise DetreproError(f"{path}: is over the limit of 2 GB for a text file")
+        return path.read_bytes()
+    except OSError as error:
+        raise DetreproError(f"{path}: {error.strerror}") from error
 
 
 def read_text(path: Path) -> str:
     try:
-        if path.stat().st_size > MAX_TEXT_BYTES:
-            raise DetreproError(f"{path}: is over the limit of 2 GB for a text file")
-        return path.read_text(encoding="utf-8-sig")
-    except OSError as error:
-        raise DetreproError(f"{path}: {error.strerror}") from error
+        return io.TextIOWrapper(io.BytesIO(read_bytes(path)), "utf-8-sig").read()
     except UnicodeDecodeError as error:
         raise DetreproError(f"{path}: not UTF-8 text; save it as UTF-8") from error
 
@@ -40,6 +51,10 @@ def read_json(path: Path, object_hook: Callable[[dict[str, Any]], Any] | None = 
         return json.loads(read_text(path), object_hook=object_hook)
     except json.JSONDecodeError as error:
         raise DetreproError(f"{path}:{error.lineno}: not valid JSON ({error.msg})") from error
+    except RecursionError as error:
+        raise DetreproError(f"{path}: is nested over the limit of about 1,000 levels") from error
+    except ValueError as error:
+        raise DetreproError(f"{path}: holds a number with thousands of digits") from error
 
 
 def read_rows(path: Path) -> Iterator[tuple[str, list[str]]]:
@@ -62,21 +77,50 @@ def finite_numbers(fields: Sequence[Any], where: str) -> list[float]:
             number = float(field)
         except (TypeError, ValueError, OverflowError):
             number = math.nan
-        if not math.isfinite(number):
-            raise DetreproError(f"{where}: expected a finite number, found {field!r}")
+        if not abs(number) < MAX_NUMBER:
+            raise DetreproError(f"{where}: expected a finite number, found {field!r:.60}")
         numbers.append(number)
     return numbers
 
 
 def is_litter(path: Path) -> bool:
     """Whether this is a hidden file or folder, or one that macOS adds to archives."""
-    return path.name.startswith(".") or path.name == "__MACOSX"
+    return _is_litter(path.name)
+
+
+def _is_litter(name: str) -> bool:
+    return name.startswith(".") or name == "__MACOSX"
 
 
 def list_files(folder: Path, *suffixes: str) -> list[Path]:
+    """Not those of its subfolders. Without `suffixes`, all."""
     if not folder.is_dir():
         raise DetreproError(f"{folder}: no such folder")
-    return sorted(p for p in folder.iterdir() if p.suffix.lower() in suffixes and not is_litter(p))
+    paths = (path for path in folder.iterdir() if not suffixes or path.suffix.lower() in suffixes)
+    return sorted(path for path in paths if not is_litter(path))
+
+
+def walk(folder: Path) -> Iterator[Path]:
+    return (folder / name for name in names_in(folder))
+
+
+def names_in(folder: Path, _above: tuple[str, ...] = ()) -> Iterator[str]:
+    """The files under it but litter, by their paths from it. None, if it is no folder.
+
+    Links are followed, because labs keep one read-only copy and link to it, but not in a circle.
+    """
+    if not folder.is_dir() or (real := os.path.realpath(folder)) in _above:
+        return
+    if len(_above) > _MAX_FOLDER_DEPTH:
+        raise DetreproError(f"{folder}: lies over the limit of {_MAX_FOLDER_DEPTH} folders deep")
+    _, folders, files = next(os.walk(folder), ("", [], []))
+    yield from filterfalse(_is_litter, sorted(files))
+    for name in filterfalse(_is_litter, sorted(folders)):
+        yield from (f"{name}/{each}" for each in names_in(folder / name, (*_above, real)))
+
+
+def same_bytes(first: Path, second: Path) -> bool:
+    return first == second or filecmp.cmp(first, second, shallow=False)
 
 
 @contextmanager
@@ -85,6 +129,8 @@ def filling(folder: Path) -> Iterator[Path]:
 
     `folder` must be new or empty, so that a user's files are neither lost nor mixed with ours.
     """
+    if folder.is_file():
+        raise DetreproError(f"{folder}: is a file; give a new or empty folder")
     folder.mkdir(parents=True, exist_ok=True)
     if not all(map(is_litter, folder.iterdir())):
         raise DetreproError(f"{folder}: already holds files; give a new or empty folder")

@@ -193,8 +193,11 @@ def test_coco_annotation_ids_may_start_at_zero_and_results_may_be_empty(detrepro
         ({"image_id": 99}, "image_id 99 is not in the ground truth"),
         ({"category_id": 3}, "category_id 3 is not in the ground truth"),
         ({"score": float("nan")}, "expected a finite number"),
+        ({"bbox": [1e308, 2, 3, 4]}, "expected a finite number"),
+        ({"\ud800": 1, "score": None}, "expected a finite number"),
         ({"bbox": [1, 2, 3]}, "bbox must be"),
-        ({"bbox": [1, 2, -3, 4]}, "negative width"),
+        ({"bbox": [1, 2, 3, 4, 0.5]}, "oriented boxes need DOTA's format"),
+        ({"image_id": None}, "not in COCO's format"),
     ],
 )
 def test_bad_coco_results_are_refused(detrepro, change, cause):
@@ -222,6 +225,8 @@ def test_difficult_objects_count_in_dota_1_5_only(detrepro, version, expected):
     write("found/Task1_ship.txt", f"P1 0.9 {SQUARE}\n")
     scores = detrepro.json("score", "dota", "labels", "found", "--dota-version", version)
     assert scores["map_all_point"] == expected
+    named = Path("labels").rename(f"labelTxt-v{version}")
+    assert detrepro.json("score", "dota", named, "found") == scores
 
 
 def test_untidy_dota_files_score_like_clean_ones(detrepro):
@@ -290,7 +295,7 @@ def test_merge_undoes_offset_and_rate_and_keeps_the_better_twin(detrepro):
 
 
 @pytest.mark.parametrize(
-    ("name", "cause"), [("P1", "is not a tile's name"), ("P1__1024__0___824", "MMRotate")]
+    ("name", "cause"), [("P1", "is not a tile's name"), ("P1__0__0___824", "neither a resize rate")]
 )
 def test_merge_refuses_other_names_and_leaves_nothing_behind(detrepro, name, cause):
     write("tiles/Task1_plane.txt", f"P1__1__0___0 0.9 {SQUARE}\n")

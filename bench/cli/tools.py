@@ -3,6 +3,7 @@
 import json
 from enum import StrEnum
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Annotated
 
 from typer import Argument, Option
@@ -28,7 +29,7 @@ class Encoding(StrEnum):
 
 
 def tile(
-    source: Annotated[Path, Argument(metavar="SRC", help="Holds images/ and labelTxt/.")],
+    source: Annotated[Path, Argument(metavar="SRC", help="Holds images/ and any labelTxt/.")],
     destination: Destination,
     size: Annotated[int, Option(help="The side of a tile, in pixels.")] = 1024,
     gap: Annotated[int, Option(help="The overlap of neighbouring tiles.")] = 200,
@@ -38,16 +39,25 @@ def tile(
     workers: Workers = DEFAULT_WORKERS,
 ) -> None:
     """Cut DOTA scenes and their labels into lossless tiles."""
-    from bench.data.dota import read_dota_folder
+    from bench.data.archives import opened
+    from bench.data.dota import label_folder, read_dota_folder, scene_folder
+    from bench.data.inspection import as_labelled
     from bench.data.tiling import tile_scenes
     from bench.files import filling
     from bench.spec.base import parse
     from bench.spec.dataset import Tiling
 
     tiling = parse(Tiling, {"size": size, "gap": gap}, "--size and --gap")
-    scenes = read_dota_folder(source)
-    with filling(destination) as folder:
-        _, counts = tile_scenes(scenes, folder, tiling, encoding=encoding, workers=workers)
+    with opened(source) as (folder, _):
+        folder = scene_folder(folder)
+        scenes, labelled = read_dota_folder(folder), bool(label_folder(folder))
+        with filling(destination) as out, TemporaryDirectory(prefix=".copies-", dir=out) as copies:
+            scenes = as_labelled(scenes, Path(copies))
+            _, counts = tile_scenes(
+                scenes, out, tiling, encoding=encoding, workers=workers, labelled=labelled
+            )
+    if not labelled:
+        print(f"{source}: has no labels, so only images were cut")
     for name, count in {"scenes": len(scenes), **counts}.items():
         print(f"{count:>9,}  {name.replace('_', ' ')}")
 
@@ -67,7 +77,7 @@ def merge(
 
 def cost(experiment: str, as_json: AsJson = False, papers: Papers = "") -> None:
     """Count the parameters and multiply-accumulates of an experiment's paper-size model."""
-    study = study_for("paper", papers)
+    study = study_for("paper", papers, experiment)
     study.experiment(experiment)  # refuse a wrong name before the slow import
     from bench.cost.counts import count_experiment
 
