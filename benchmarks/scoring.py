@@ -18,6 +18,7 @@ _COCO_PEERS = {
     "faster-coco-eval": "from faster_coco_eval import COCO, COCOeval_faster as COCOeval",
     "hotcoco": "from hotcoco import COCO, COCOeval",
 }
+_COCO_TARGETS = {"hotcoco": 1 / 1.5}
 _COCO_EVALUATION = """
 import json, sys
 truth = COCO(sys.argv[1])
@@ -85,7 +86,7 @@ def merge(setting: Setting) -> Iterator[str]:
 
     for path in theirs.iterdir():
         require(boxes(path) == boxes(ours / path.name), f"the boxes in {path.name}")
-    yield line("Merging 96,286 detections", "dotadevkit", taken["ours"], taken["theirs"])
+    yield line("Merging 96,286 detections", "dotadevkit", taken["ours"], taken["theirs"], target=3)
 
 
 def coco(setting: Setting) -> Iterator[str]:
@@ -101,9 +102,8 @@ def coco(setting: Setting) -> Iterator[str]:
     for name in peers:
         theirs = json.loads(taken[name][0].output.splitlines()[-1])
         require(all(abs(a - 100 * b) <= 1e-9 for a, b in zip(figures, theirs, strict=True)), name)
-        yield line(
-            "COCO scoring: 5,000 images, 500,000 detections", name, taken["ours"], taken[name]
-        )
+        work, target = "COCO scoring: 5,000 images, 500,000 detections", _COCO_TARGETS.get(name)
+        yield line(work, name, taken["ours"], taken[name], target=target)
 
 
 def bootstrap(setting: Setting) -> Iterator[str]:

@@ -53,6 +53,7 @@ def tiling(setting: Setting) -> Iterator[str]:
             "dotadevkit",
             taken[encoding],
             taken["theirs"],
+            target=2,
         )
     readers = {
         "ours": partial(read, _READ_OURS, "tif"),

@@ -146,3 +146,10 @@ def test_rendering_needs_no_torch_and_a_second_call_no_pandas_or_matplotlib():
         for _ in range(2)
     )
     assert (first, second) == ("matplotlib pandas", "")
+
+
+def test_someone_elses_page_in_the_reports_place_is_set_aside(demo, empty_folder):
+    write(demo.layout.report, "<h1>My notes</h1>")
+    for _ in range(2):
+        write_report(demo, draw=False)
+    assert [path.read_text() for path in demo.layout.edited.iterdir()] == ["<h1>My notes</h1>"]

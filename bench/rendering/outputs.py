@@ -17,6 +17,7 @@ from bench.rendering.stamp import Stamp
 from bench.spec.layout import Layout
 
 MAX_PAGE_BYTES = 3_000_000
+_HEADING = b"<h1><span>detrepro</span>"  # of every release's page
 _PDF_LINK = re.compile(r'<a download="([^"]*)" href="(data:application/pdf[^"]*)"')
 
 
@@ -80,6 +81,8 @@ class Outputs:
                 path.unlink()
             else:
                 _set_aside(path, layout.edited)
+        if layout.report.is_file() and _HEADING not in layout.report.read_bytes():
+            _set_aside(layout.report, layout.edited)
         for path, content in self.files.items():
             if not stamp.made(path):
                 with replacing(path) as partial:

@@ -60,11 +60,14 @@ def alternatives_digests(study: Study, paper: str, name: str) -> dict[str, str]:
 
 
 def find_alternative_counts(study: Study, paper: str, name: str) -> AlternativeCounts | None:
-    if not (stored := AlternativeCounts.find(study.layout.alternative_counts(paper, name))):
-        return None
-    today = alternatives_digests(study, paper, name)
-    is_current = stored.code_digest == today["code_digest"] or study.layout.published
-    return stored if is_current and stored.settings_digest == today["settings_digest"] else None
+    """Those made for the row's own paper serve any other that adds no reading to them."""
+    for source in dict.fromkeys([paper, study.paper_of(name)]):
+        if stored := AlternativeCounts.find(study.layout.alternative_counts(source, name)):
+            today = alternatives_digests(study, paper, name)
+            is_current = stored.code_digest == today["code_digest"] or study.layout.published
+            if is_current and stored.settings_digest == today["settings_digest"]:
+                return stored
+    return None
 
 
 def find_probe(study: Study, name: str) -> Probe | None:
