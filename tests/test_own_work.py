@@ -145,7 +145,7 @@ def test_a_change_that_the_scale_overrides_is_pointed_out(detrepro):
             "amffn",
             "parent: yolov5s",
             "data: dota",
-            "name a parent, such as `parent: fcos`, or give its model",
+            "name a parent, such as `parent: fcos`, or give its input, recipe, inference",
         ),
         ("gated", "gate.py", "gone.py", "gone.py is missing"),
         ("gated", "parent: dlmfcos", "parent: fcos", "only the proposed pyramid has blocks"),

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 from fakes import store_counts, store_runs, write_csv_files
+from helpers import write
 
 from bench import load_results
 from bench.errors import DetreproError

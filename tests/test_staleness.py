@@ -81,12 +81,12 @@ def test_a_new_file_a_comment_a_hint_and_a_move_stale_nothing(copy):
 @pytest.mark.parametrize(
     ("file", "old", "new", "users"),
     [
-        ("models/yolo/rfaa.py", "4 * channels", "2 * channels", {"neck": "amffn"}),
+        ("models/yolo/rfaa.py", "nn.ReLU()", "nn.SiLU()", {"neck": "amffn"}),
         ("models/yolo/fasternet.py", "channels // 4", "channels // 2", {"backbone": "fasternet"}),
         ("models/yolo/loss.py", "THRESHOLD = 0.2", "THRESHOLD = 1", {"loss": "equation-6"}),
         ("models/yolo/assigner.py", "= 6, 0.5", "= 4, 0.5", {"family": "yolo"}),
-        ("models/yolo/heads.py", "in range(2)", "in range(3)", {"head": "decoupled"}),
-        ("models/fcos/blocks.py", "wide = 2", "wide = 4", {"block": "mbconv"}),
+        ("models/yolo/heads.py", "in range(depth)", "in range(depth + 1)", {"head": "decoupled"}),
+        ("models/fcos/blocks.py", "wide = expansion", "wide = 2 * expansion", {"block": "mbconv"}),
         ("models/fcos/pyramids.py", "p4 + self.p3_down", "p4 - self.p3_down", {"pyramid": "pan"}),
         ("models/fcos/loss.py", "import sigmoid_f", "import nms as sigmoid_f", {"family": "fcos"}),
         ("engine/loop.py", "optimiser.zero_grad()", "pass", {}),

@@ -16,7 +16,7 @@ class DualPathLightweightModule(nn.Module):
         dilation: int,
         merge_kernel: int,
         output_kernel: int,
-        own_bypass: bool,
+        own_bypass: bool = False,
     ) -> None:
         super().__init__()
         half = channels // 2

@@ -36,14 +36,13 @@ class Rfaa(nn.Sequential):
 
     def __init__(self, channels: int, *, projections: bool = True, expansion: int = 4) -> None:
         """`projections` are the 1x1 convolutions before and after the gate."""
-        gate: list[nn.Module] = [ReceptiveFieldGate(channels)]
-        if projections:
-            before, after = (nn.Conv2d(channels, channels, 1) for _ in range(2))
-            gate = [before, nn.GELU(), *gate, after]
+        before = [nn.Conv2d(channels, channels, 1), nn.GELU()] if projections else []
+        gate = ReceptiveFieldGate(channels)
+        after = [nn.Conv2d(channels, channels, 1)] if projections else []
         feed_forward = Residual(  # Eq. 4
             LayerNorm2d(channels),
             nn.Conv2d(channels, expansion * channels, 1),
             nn.ReLU(),
             nn.Conv2d(expansion * channels, channels, 1),
         )
-        super().__init__(Residual(LayerNorm2d(channels), *gate), feed_forward)
+        super().__init__(Residual(LayerNorm2d(channels), *before, gate, *after), feed_forward)
