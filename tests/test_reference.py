@@ -48,7 +48,7 @@ def test_its_page_and_tables_are_what_its_records_give(study):
 def test_its_page_is_small_and_says_that_its_runs_carry_no_finding(study):
     page = study.layout.report.read_text("utf-8")
     assert len(page.encode()) < 3_000_000
-    assert "they carry no finding" in page.split("<article")[0]
+    assert "and carry no finding" in page.split("<article")[0]
 
 
 def test_the_classes_of_a_table_are_charted_too(study):

@@ -206,6 +206,13 @@ def test_counts_that_reproduce_also_meet_the_size_of_their_claim(paper):
     assert claim(paper, "voc-params")["printed_size_inside"] == "True"
 
 
+def test_a_printed_size_that_another_reading_may_meet_is_left_open(paper):
+    store_counts(paper, "fcos", 32, 50)
+    store_counts(paper, "dlmfcos", 30, 36, alternatives={"inverted-head": 0.8})
+    found = claim(paper, "voc-flops")  # printed -33.85; ours -28, and down to -42
+    assert (found["verdict"], found["printed_size_inside"]) == ("supported", "")
+
+
 def test_a_class_without_objects_has_no_figure(paper):
     store_runs(paper, "fcos", around(80.8))
     assert cell(paper, "dlmfcos", 8, "fcos", "ap:aeroplane")["verdict"] == "reproduced"

@@ -9,6 +9,7 @@ from bench.rendering.grounds import sizes
 from bench.rendering.subject import Subject
 from bench.rendering.words import counted, distinct, joined, number_range, signed, span
 from bench.spec.metrics import class_of, kind_of, metric_named, title_of
+from bench.spec.paper import Pair
 from bench.spec.printed import figure_of
 from bench.store.results import Results
 from bench.verdicts import evidence
@@ -69,7 +70,10 @@ def standing(subject: Subject) -> dict[str, list[Said]]:
             *_cells(review, "differs"),
             *[Said(audit, questions.audit_anchor(review))] * bool(places),
         ],
-        "Unknown": list(_claims(review, ["not comparable", "inconclusive", "not run"])),
+        "Unknown": [
+            *_claims(review, ["not comparable", "inconclusive", "not run"]),
+            *_cells(review, "inconclusive", "fitted"),
+        ],
         "How sure": list(map(Said, _sureness(review))),
     }
 
@@ -82,7 +86,7 @@ def main_findings(subject: Subject) -> list[Said]:
         key=lambda r: (r.verdict == "supported", not is_headline(review, r), r.kind != "accuracy"),
     )
     firsts = {(ruling.verdict, ruling.kind): ruling for ruling in reversed(settled)}
-    claims = [_about_claim(ruling) for ruling in settled if ruling in firsts.values()]
+    claims = [_about_claim(subject, ruling) for ruling in settled if ruling in firsts.values()]
     misses = [cell for cell in review.cells if cell.verdict == "differs"]
     found = [*claims, *_about_miss(review, misses)]
     for each in questions.open_readings(review)[:1]:
@@ -110,9 +114,8 @@ def headline_cost(results: Results, review: Review) -> str:
     own, base = results[pair.experiment].counts, results[pair.baseline].counts
     if not (own and base and own.macs != base.macs):
         return ""
-    changes = {name: part.macs - base.parts[name].macs for name, part in own.parts.items()}
-    ranked = sorted(filter(changes.get, changes), key=lambda name: -abs(changes[name]))
-    parts = joined(f"{name} ({signed(changes[name] / 1e9)} GMAC)" for name in ranked)
+    changes = _by_part(results, pair).items()
+    parts = joined(f"{name} ({signed(change / 1e9)} GMAC)" for name, change in changes)
     return (
         f"Counted alike, our {pair.experiment} has {own.macs / base.macs:.2f} times the operations "
         f"and {own.params / base.params:.2f} times the parameters of {pair.baseline}. "
@@ -159,12 +162,15 @@ def _claims(review: Review, verdicts: Sequence[str]) -> Iterator[Said]:
     for how, rulings in groups.items():
         topics = (_ABOUT.get(r.kind) or metric_named(r.claim.metric).title for r in rulings)
         text = f"{counted(len(rulings), 'claim')} about {joined(dict.fromkeys(topics))}"
+        pairs = {(r.claim.experiment, r.claim.baseline, r.claim.metric) for r in rulings}
+        if rulings[0].verdict in _SETTLED and len(pairs) < len(rulings):  # a paper repeats itself
+            text += f", from {counted(len(pairs), 'comparison')}"
         yield Said(f"{text} ({how})" if how else text, anchors.verdict(rulings[0]))
 
 
 def _how(ruling: Ruling) -> str:
     if ruling.verdict in _SETTLED:
-        return "in direction" * in_direction_only(ruling)
+        return "not at the printed size" * in_direction_only(ruling)
     if ruling.verdict == "inconclusive":
         if ruling.kind == "count":
             return "the paper leaves out details" if ruling.deciding else "not fully counted"
@@ -172,14 +178,17 @@ def _how(ruling: Ruling) -> str:
     return "not run" if ruling.verdict == "not run" else "not tested as published"
 
 
-def _cells(review: Review, verdict: str) -> Iterator[Said]:
+def _cells(review: Review, *verdicts: str) -> Iterator[Said]:
     for kind, noun in (("count", "printed count"), ("accuracy", "printed score")):
         ours = [c for c in review.cells if kind_of(c.metric) == kind and c.measured is not None]
-        if cells := [cell for cell in ours if cell.verdict == verdict]:
+        if cells := [cell for cell in ours if cell.verdict in verdicts]:
             pair = review.paper.headline
             own = pair is None or any(cell.experiment == pair.experiment for cell in cells)
             text = f"{len(cells)} of {counted(len(ours), noun)}"
-            aside = " (none for the proposed model)" * (verdict == "reproduced" and not own)
+            aside = " (none for the proposed model)" * ("reproduced" in verdicts and not own)
+            figures = {(cell.metric, round(figure_of(cell.printed).value)) for cell in cells}
+            if "differs" in verdicts and len(figures) < len(cells):
+                aside = f" (about {counted(len(figures), 'figure')}, repeated)"
             yield Said(text + aside, anchors.verdict(cells[0]))
 
 
@@ -198,16 +207,26 @@ def _sureness(review: Review) -> Iterator[str]:
         yield "the models are our reconstructions"
 
 
-def _about_claim(ruling: Ruling) -> Said:
+def _about_claim(subject: Subject, ruling: Ruling) -> Said:
     printed, ours, ends = sizes(ruling)
     over = "over all readings" if ruling.kind == "count" else "is the interval"
     lead = "Holds" if ruling.verdict == "supported" else "Fails"
-    lead += " in direction" * in_direction_only(ruling)
+    lead += ", at another size" * in_direction_only(ruling)
     stated = f" The paper has {printed}; we" if ruling.claim.printed else " We"
     spread = f" ({ends} {over})" * bool(ends)
-    return Said(
-        f"{lead}: “{ruling.claim.text}”{stated} get {ours}{spread}.", anchors.verdict(ruling)
-    )
+    text = f"{lead}: “{ruling.claim.text}”{stated} get {ours}{spread}"
+    if ruling.claim.metric == "flops" and (changes := _by_part(subject.results, ruling.claim)):
+        text += f", with the largest change in the {next(iter(changes))}"
+    return Said(f"{text}.", anchors.verdict(ruling))
+
+
+def _by_part(results: Results, pair: Pair) -> dict[str, int]:
+    """The change in multiply-accumulates of each part that has one, the largest first."""
+    own, base = results[pair.experiment].counts, results[pair.baseline].counts
+    if not (own and base):
+        return {}
+    changes = ((name, part.macs - base.parts[name].macs) for name, part in own.parts.items())
+    return dict(sorted((each for each in changes if each[1]), key=lambda each: -abs(each[1])))
 
 
 def _about_miss(review: Review, cells: Sequence[Cell]) -> Iterator[Said]:
@@ -227,6 +246,11 @@ def _about_miss(review: Review, cells: Sequence[Cell]) -> Iterator[Said]:
         cell = max(cells, key=weight)
         figure = f"the {title_of(cell.metric)} of {cell.row}"
         text = f"Table {cell.table} prints {cell.printed} for {figure}"
+        same = (
+            c for c in review.cells if (c.experiment, c.metric) == (cell.experiment, cell.metric)
+        )
+        for other in [each for each in same if each.verdict != cell.verdict][:1]:
+            text += f", and Table {other.table} prints {other.printed}"
         yield Said(f"{text}; we get {questions.ours(cell)}.", anchors.verdict(cell))
 
 

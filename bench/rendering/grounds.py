@@ -21,7 +21,7 @@ _COUNT, _POINTS = f"{COUNT_BAND:.0%}", f"{ACCURACY_BAND:.1f} point"
 RULES: dict[tuple[str, Kind], dict[str, str]] = {
     ("claim", "count"): {
         "supported": "The change is as claimed under every combination of readings.",
-        "contradicted": "The change is as claimed under no combination of readings.",
+        "contradicted": "No combination of readings gives a change in the claimed direction.",
         "inconclusive": "Some combination of readings reverses the change, or is not yet counted.",
     },
     ("claim", "accuracy"): {
@@ -103,7 +103,7 @@ def remarks(ruling: Ruling) -> Iterator[str]:
                 yield f"Over {over} alone, the interval is {span(interval) or 'of no width'}."
     if (holds := ruling.holds_printed_size) is not None:
         if ruling.kind == "count":
-            yield f"Under our reading, that is {'' if holds else 'not '}the printed size."
+            yield f"Our change {'matches' if holds else 'differs from'} the printed one in size."
         else:
             yield f"The printed size lies {'inside' if holds else 'outside'} the interval."
 

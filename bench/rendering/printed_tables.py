@@ -98,6 +98,10 @@ def _bases(results: Results, cells: Sequence[Cell]) -> Iterator[str]:
         yield f"Our accuracy is {protocols}, of {boxes} boxes, as the mean over seeds{spread}."
         if causes := " ".join(dict.fromkeys(evidence.why_incomparable(results, n) for n in names)):
             yield f"{causes.strip()} That is not the paper's test."
+            for run in [run for name in names for run in results[name].runs if run.training][:1]:
+                if run.training and run.scores:
+                    images, steps = run.scores.data.train.images, run.training.total_steps
+                    yield f"{run.name} trained on {images:,} images, for {steps:,} steps."
     for name, metric in METRICS.items():
         bases = dict.fromkeys(cell.basis for cell in measured if cell.metric == name)
         if bases and metric.lead:

@@ -27,7 +27,7 @@ MEANINGS = {
     "reproduced": "We get the printed figure.",
     "fitted": "We get it, but chose our model to get it, so that proves nothing.",
     "differs": "We do not get it, however we read the paper.",
-    "inconclusive": "We measured it, and the answer could go either way.",
+    "inconclusive": "We measured it, but what we have cannot settle it.",
     "not comparable": "We measured it in another test than the paper's, so it is no evidence.",
     "not run": "Ours to measure, and without a result so far.",
     "quoted": "Another method's figure, which we only copy.",

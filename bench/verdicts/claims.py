@@ -52,7 +52,10 @@ class Ruling:
             return None
         # A change in a count agrees within the band that the count itself is allowed.
         band = COUNT_BAND * (100 + printed.value) * (self.kind == "count")
-        return self.interval.holds(printed.value, printed.rounding + band)
+        if self.interval.holds(printed.value, slack := printed.rounding + band):
+            return True
+        # If another reading may meet it, our own guess says nothing against it.
+        return None if self.readings and self.readings.holds(printed.value, slack) else False
 
     def judged(self, judgement: Judgement) -> "Ruling":
         return replace(self, **judgement._asdict())
@@ -96,13 +99,16 @@ def _count(results: Results, ruling: Ruling) -> Ruling:
         Interval(change, change),
         change_range(results, ruling.paper, *names, claim.metric),
     )
-    guesses = evidence.under_our_reading(
-        evidence.readings_behind(results.study, names, claim.metric)
-    )
+    readings = evidence.readings_behind(results.study, names, claim.metric)
     both = " against ".join(f"{metric.text(each)} {metric.unit}" for each in (own, baseline))
     ruling = replace(ruling, measured=change, interval=exact, direction=exact.sign, basis=basis)
     ruling = replace(ruling, readings=span.ends if span else None)
-    return ruling.judged(judge_count_claim(claim, span, both, guesses))
+    verdict, reason, deciding = judge_count_claim(
+        claim, span, f"{both} ({basis})", evidence.under_our_reading(readings)
+    )
+    if any(metric.rests_on in each.fitted_to and each in paper.readings for each in readings):
+        reason += " Our own reading was chosen to meet a printed count, so go by the range."
+    return ruling.judged(Judgement(verdict, reason, deciding))
 
 
 def _speed(results: Results, ruling: Ruling) -> Ruling:

@@ -19,7 +19,7 @@ _COSTS = {"macs": ("operations", "GMAC", 1e9), "params": ("parameters", "Million
 _ONE_LIST = 40  # classes; more stand in two lists, side by side
 _CURVES = {
     "loss": ("loss", ""),
-    "ap50": ("AP50", " It is all-point AP on some of the scored images, and chooses no weights."),
+    "ap50": ("AP50", " It is all-point AP on some of the scored images, only to watch the run."),
 }
 
 

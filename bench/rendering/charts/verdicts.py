@@ -36,11 +36,13 @@ def forest(subject: Subject, kind: str) -> Iterator[Chart]:
     _ours(axes, claims, interval, below=0.16)
     for row, claim in rows:
         what = f"{metric_named(claim.metric).title}, " * (kind == "count")
-        pair = (
-            f"{claim.experiment} vs {claim.baseline} ({what}Table {claim.table}): {claim.verdict}"
-        )
+        partly = claim.verdict == "supported" and claim.printed_size_inside is False
+        verdict = "direction supported" if partly else claim.verdict
+        # The names give way, so that the verdict is never cut.
+        end = f" ({what}Table {claim.table}): {verdict}"
+        pair = fitted(f"{claim.experiment} vs {claim.baseline}", WIDTH + 20 - 3.6 * len(end)) + end
         axes.text(
-            0.005, row - 0.24, fitted(pair, WIDTH + 20), fontsize=TEXT - 1, in_layout=False,
+            0.005, row - 0.24, pair, fontsize=TEXT - 1, in_layout=False,
             transform=axes.get_yaxis_transform(), bbox={"color": PAGE, "pad": 0.3},
         )  # fmt: skip
     axes.set(xlabel=unit, yticks=[], ylim=(len(claims) - 0.5, -0.65))
@@ -82,7 +84,7 @@ def count_ranges(subject: Subject) -> Iterator[Chart]:
         parts.zero_line(axes, 1)
         parts.dots(axes, [(c.measured / c.published, r) for r, c in enumerate(cells)], DOT, "ours")
         parts.ranges(axes, ends, "over all readings")
-        parts.name_rows(axes, [f"{cell.row} [{cell.table}]" for cell in cells])
+        parts.name_rows(axes, [f"{cell.row}, T{cell.table}" for cell in cells])
         if max(high for _, high, _ in ends) > 8 * min(low for low, *_ in ends):
             axes.set_xscale("log")
             axes.xaxis.set(major_locator=LogLocator(subs=(1, 3)), minor_locator=NullLocator())
@@ -90,7 +92,7 @@ def count_ranges(subject: Subject) -> Iterator[Chart]:
         axes.set_xlabel("Ours / printed")
         parts.legend(figure)
         title = f"{subject.title}: each count of {METRICS[metric].title}, over the readings"
-        note = "At 1, ours is the printed figure. The number in brackets is the paper's table."
+        note = "At 1, ours is the printed figure. T3 is the paper's Table 3."
         yield Chart(slug(subject.name, "readings", metric), title, note, figure)
 
 
