@@ -23,7 +23,7 @@ from benchmarks.calibration.trial import SEARCH_SEED, Outcome
 def searched(name, score):
     known = {}
     while missing := [t for part in search(name, "data", known) for t in part if t not in known]:
-        known |= {trial: Outcome(score(trial), 0, 0, 0) for trial in missing}
+        known |= {trial: Outcome(score(trial), 0, 0) for trial in missing}
     return search(name, "data", known)
 
 
@@ -54,7 +54,7 @@ def test_the_shortest_schedule_that_reaches_the_peer_is_chosen_on_held_out_image
 
     known = {}
     while missing := [trial for trial in wanted() if trial not in known]:
-        known |= {trial: Outcome(score(trial), 0, 0, 0) for trial in missing}
+        known |= {trial: Outcome(score(trial), 0, 0) for trial in missing}
     assert {trial.seed for trial in known} == {SEARCH_SEED}
     assert {t.length for t in shortest("fcos", "torchvision", "d", known).final} == {length}
 

@@ -34,7 +34,7 @@ def lines(
 
 
 def _figures(outcomes: Sequence[Outcome]) -> str:
-    ap50, capped, mmac, _ = map(fmean, zip(*outcomes, strict=True))
+    ap50, capped, mmac = map(fmean, zip(*outcomes, strict=True))
     seeds = ", ".join(f"{each.ap50:.1f}" for each in outcomes)
     return f"{mmac:,.0f} | {ap50:.1f} | {seeds} | {capped:.1f}"
 

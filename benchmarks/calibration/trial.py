@@ -1,7 +1,6 @@
 """One contender, trained once and scored. Every figure goes into a table as soon as it is known."""
 
 import csv
-import time
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -44,7 +43,6 @@ class Outcome(NamedTuple):
     ap50: float  # 0 if training diverged
     ap50_capped: float
     mmac: float  # for one image
-    cpu_seconds: float  # until training ended
 
 
 class Prepared(NamedTuple):
@@ -81,11 +79,10 @@ def run(trial: Trial) -> Outcome:
     try:
         state = trained(ready, LAYOUT.dataset(experiment.data).features)
     except NonFiniteLossError:
-        return Outcome(0, 0, mmac, time.process_time())
-    seconds = time.process_time()
+        return Outcome(0, 0, mmac)
     with state.as_scored():
         found = predict(model, task.inputs, experiment, experiment.inference, how)
-    return Outcome(task.ap50(found), task.ap50(_capped(found)), mmac, seconds)
+    return Outcome(task.ap50(found), task.ap50(_capped(found)), mmac)
 
 
 def prepared(trial: Trial) -> Prepared:
