@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
+from bench.search.trials import Trials
 from benchmarks.measure import Setting, Taken, line, run
 
 _CONTESTS = {"fcos": "torchvision", "yolov5s-rotation-aware": "ultralytics"}
@@ -17,11 +18,11 @@ def learning(setting: Setting) -> Iterator[str]:
     from benchmarks.calibration.contests import CONTENDERS
     from benchmarks.calibration.data import prepare
     from benchmarks.calibration.search import search, shortest
-    from benchmarks.calibration.trial import COMMITTED, recorded
+    from benchmarks.calibration.trial import COMMITTED, Outcome, Trial
 
     if setting.study is None:
         sys.exit("this benchmark reads whole VOC2007 and DOTA's scenes; name them with --study")
-    known = recorded(COMMITTED)
+    known = Trials(COMMITTED, Trial, Outcome).recorded()
     for name, peer in _CONTESTS.items():
         data = prepare(CONTENDERS[name].settings(1).data, setting.study, setting.cores)
         trials = shortest(name, peer, data, known).final, search(peer, data, known).final

@@ -10,6 +10,7 @@ from statistics import median
 from tempfile import TemporaryFile
 from typing import NamedTuple
 
+from bench.engine.allocator import KEEP_MEMORY
 from bench.files import PROJECT
 
 DETREPRO = (sys.executable, "-m", "bench")
@@ -18,8 +19,6 @@ HEADING = (
     + "|---" * 7
     + "|"
 )
-# What the workflow gives our training. Every contender gets it.
-KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**30), "MALLOC_TRIM_THRESHOLD_": str(2**32)}
 
 
 class Setting(NamedTuple):

@@ -1,68 +1,74 @@
-"""python -m scripts.settle_recipe RATE...: the sample's VOC learning rate, without a test image.
+"""python -m scripts.settle_recipe [RATE...]: a study's recipes, without a scored image."""
 
-Every VOC row trains once at every rate on four fifths of the training images, for the sample's
-number of epochs, and is scored on the other fifth. The rate with the best mean serves all the rows.
-"""
-
+import os
 import sys
-from concurrent.futures import ProcessPoolExecutor
-from itertools import product
-from multiprocessing import get_context
-from statistics import fmean
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Annotated
 
-import numpy as np
-import torch
+import typer
 
-from bench.data.split import Split, seeded_order
-from bench.data.weights import fetch_weights
-from bench.engine.execution import Execution
-from bench.engine.loop import train_steps
-from bench.engine.predict import predict
-from bench.engine.start import start
-from bench.scoring.matches import ELEVEN_POINTS, average_precisions, percent
-from bench.scoring.pascal import match_pascal
-from bench.spec.loading import load_study
-from bench.spec.models import pretrained_backbone
-from bench.store.datasets import prepared_data
+from bench.cli.options import Papers, Scale, study_for
+from bench.errors import DetreproError
+from bench.files import value_digest
+from bench.search.grid import grid_text
+from bench.search.recipes import Outcome, Trial, as_it_stands, rate_search, run
+from bench.search.trials import Trials
+from bench.spec.request import listed
+from bench.store.code import DETECTING, TRAINING, code_digest
 
-SEED = 100  # not one of the study's
-STUDY = load_study("sample")
+Known = Mapping[Trial, Outcome]
 
 
-def held_out_map(rate: float, name: str) -> float:
-    torch.set_num_threads(1)
-    experiment, files = STUDY.experiment(name), STUDY.layout.dataset("voc")
-    whole = Split.load(files.train)
-    ids = whole.images.id
-    is_held = np.isin(ids, seeded_order(ids.tolist())[: len(ids) // 5])
-    taught, held = whole.subset(np.flatnonzero(~is_held)), whole.subset(np.flatnonzero(is_held))
-    steps = experiment.recipe.total_steps(len(ids)) * len(taught.images) // len(ids)
-    recipe = experiment.recipe.model_copy(update={"learning_rate": rate, "steps": steps})
-    settings = experiment.training.model_copy(update={"recipe": recipe})
+def main(
+    rates: Annotated[list[float] | None, typer.Argument(help="To start from.")] = None,
+    scale: Scale = "sample",
+    papers: Papers = "",
+    only: Annotated[str, typer.Option(help="Rows or data sets, separated by commas.")] = "voc",
+    doubled: Annotated[bool, typer.Option("--doubled", help="Try twice the epochs.")] = False,
+    trials: Annotated[Path | None, typer.Option(help="A table of trials to go on with.")] = None,
+    jobs: Annotated[int, typer.Option(min=1, help="Each takes one core.")] = os.cpu_count() or 1,
+) -> None:
+    """Search each row's learning rate on held-out training images, after `detrepro prepare`."""
+    study = study_for(scale, papers, *listed(only))
+    names = [name for name in study.select_runs(listed(only)) if name in study.experiments]
+    rows = [as_it_stands(study, name) for name in names]
+    models = [study.experiment(name).model for name in names]
+    code = value_digest(sorted({code_digest(s, m) for m in models for s in (TRAINING, DETECTING)}))
+    table = Trials(trials or study.layout.table(f"trials-{code[:8]}"), Trial, Outcome)
 
-    how, backbone = Execution(torch.device("cpu")), pretrained_backbone(settings.model)
-    imagenet = fetch_weights(backbone) if backbone else None
-    state = start(settings, taught, SEED, imagenet, how, files.features)
-    for _ in train_steps(state, how):
-        pass
-    found = predict(state.model, held, settings, experiment.inference, how)
-    score = percent(average_precisions(match_pascal(held, found), ELEVEN_POINTS)) or 0
-    print(f"{name} at {rate:g}: {score:.1f}", file=sys.stderr)
-    return score
+    def wanted(known: Known) -> list[Trial]:
+        if doubled:
+            return [*rows, *map(_twice, rows)]
+        return [trial for row in rows for trial in rate_search(row, rates or (), known)[0]]
+
+    known = table.complete(wanted, partial(run, study), jobs)
+    print("\n".join(_schedules(rows, known) if doubled else _rates(rows, wanted(known), known)))
 
 
-def main(rates: list[float]) -> None:
-    prepared_data(STUDY, "voc")
-    rows = [name for name in STUDY.select_runs([]) if STUDY.data_of(name) == "voc"]
-    with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
-        trials = {trial: pool.submit(held_out_map, *trial) for trial in product(rates, rows)}
-    table = {f"`{name}`": [trials[rate, name].result() for rate in rates] for name in rows}
-    table["Mean"] = [fmean(column) for column in zip(*table.values(), strict=True)]
-    print("| Rate |", *(f"{rate:g} |" for rate in rates))
-    print("|---" * (len(rates) + 1) + "|")
-    for label, scores in table.items():
-        print(f"| {label} |", *(f"{score:.1f} |" for score in scores))
+def _twice(trial: Trial) -> Trial:
+    return trial._replace(epochs=2 * trial.epochs)
+
+
+def _schedules(rows: Sequence[Trial], known: Known) -> Iterator[str]:
+    yield "| Experiment | Epochs | Held-out AP50 | With twice as many |\n|---|---|---|---|"
+    for row in rows:
+        once, twice = known[row].ap50, known[_twice(row)].ap50
+        yield f"| `{row.experiment}` | {row.epochs} | {once:.1f} | {twice:.1f} |"
+
+
+def _rates(rows: Sequence[Trial], tried: Sequence[Trial], known: Known) -> Iterator[str]:
+    yield "| Experiment | Held-out AP50 by rate |\n|---|---|"
+    for row in rows:
+        scores = {
+            each.rate: known[each].ap50 for each in tried if each.experiment == row.experiment
+        }
+        yield f"| `{row.experiment}` | {grid_text(scores)} |"
 
 
 if __name__ == "__main__":
-    main([float(rate) for rate in sys.argv[1:]])
+    try:
+        typer.run(main)
+    except DetreproError as error:
+        sys.exit(f"error: {error}")

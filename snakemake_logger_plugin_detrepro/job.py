@@ -34,7 +34,7 @@ class Job:
     def __init__(self, rule: str, wildcards: Mapping[str, str], log: Path, start: float) -> None:
         from bench.spec.layout import Layout
 
-        self.rule, self.start = rule.removesuffix("_first"), start
+        self.rule, self.start = rule, start
         names = (f"seed {value}" if key == "seed" else value for key, value in wildcards.items())
         self.title = " ".join([self.rule, *names])
         self.log, self.position = NewFile(log, start), 0

@@ -1,23 +1,17 @@
-"""The calibration's search, its held-out images, and the peers that need no further package."""
+"""The calibration's search, and the peers that need no further package."""
 
 import math
 
 import numpy as np
 import pytest
 import torch
-from helpers import as_detections
 
-from bench.data.demo.archives import generate
-from bench.data.placement import Placement
-from bench.data.split import MOSTLY_CUT
+from bench.errors import DetreproError
 from bench.models.detector import Targets
-from bench.spec.base import layered
-from bench.spec.dataset import DatasetSpec
-from bench.spec.loading import load_study
-from benchmarks.calibration import data
+from bench.search.held_out import SEARCH_SEED
 from benchmarks.calibration.contests import CONTENDERS
 from benchmarks.calibration.search import search, shortest
-from benchmarks.calibration.trial import SEARCH_SEED, Outcome
+from benchmarks.calibration.trial import Outcome
 
 
 def searched(name, score):
@@ -60,29 +54,8 @@ def test_the_shortest_schedule_that_reaches_the_peer_is_chosen_on_held_out_image
 
 
 def test_a_contender_that_learns_nothing_is_given_up():
-    with pytest.raises(RuntimeError, match="edge"):
+    with pytest.raises(DetreproError, match="edge"):
         searched("yolov5s", lambda _: 0)
-
-
-def test_settings_are_chosen_on_whole_training_scenes_that_are_not_trained_on(empty_folder):
-    spec = load_study("sample").dataset("dota").model_dump()
-    small = {
-        "classes": data.COMMON_CLASSES[:4],
-        "train": {"max_images": 8},
-        "val": {"max_images": 2},
-    }
-    generate(DatasetSpec(**layered(spec, small)), folder := data.LAYOUT.folder.with_name("data"))
-    data.prepare("dota", folder, workers=1)
-    held, scored = (data.load_task("dota", held_out=flag) for flag in (True, False))
-    taught, judged, whole, official = (
-        {Placement.from_name(id_).scene for id_ in split.images.id}
-        for split in (held.train, held.inputs, scored.train, scored.inputs)
-    )
-    assert (len(taught), len(judged), taught | judged) == (6, 2, whole)
-    assert judged == set(held.truth.images.id)
-    assert not official & whole
-    objects = held.inputs.objects
-    assert held.ap50(as_detections(objects[objects.difficult != MOSTLY_CUT])) == 100
 
 
 def test_the_circular_label_peer_gives_back_the_object_that_it_is_taught():

@@ -231,7 +231,7 @@ def test_horizontal_labels_cost_no_image(detrepro, dota_server, server, pin, cau
 
 @pytest.mark.parametrize(
     ("scale", "only", "files", "gigabytes"),
-    [("sample", "", 2, 0.9), ("sample", "yolov5s,coco", 4, 4.4), ("paper", "", 14, 47.5)],
+    [("sample", "", 6, 14.4), ("sample", "voc,coco", 4, 2.0), ("paper", "", 14, 47.5)],
 )
 @pytest.mark.usefixtures("empty_folder")
 def test_what_the_real_scales_download(scale, only, files, gigabytes):

@@ -73,7 +73,7 @@ def test_it_loads_as_data_frames_from_any_folder():
 def test_every_run_still_stands_for_todays_experiments(study):
     results = gather(study)
     seeds = {"voc": 3, "coco": 1, "dota": 1, "dota2": 0}
-    names = study.select_runs([])
+    names = study.select_runs([*seeds])
     assert {name: len(results[name].scores) for name in names} == {
         name: seeds[study.data_of(name)] * (name != "yolov5s-rotation-aware") for name in names
     }

@@ -15,8 +15,9 @@ def test_rows_on_one_data_set_get_one_budget_and_differ_in_their_model(scale):
     study = load_study(scale)
     sizes = {}
     for dataset in study.datasets:
-        rows = [study.experiment(n) for n in study.select_runs([]) if study.data_of(n) == dataset]
-        assert len({(row.input, row.recipe, row.inference) for row in rows}) == 1
+        rows = [study.experiment(n) for n in study.select_runs([dataset])]
+        budgets = {row.recipe.model_copy(update={"learning_rate": 1}) for row in rows}
+        assert len(budgets) == len({(row.input, row.inference) for row in rows}) == 1
         assert len({getattr(row.model, "laterals", None) for row in rows}) == 1
         assert rows[0].inference.max_detections == (100 if dataset == "coco" else None)
         sizes[dataset] = len({row.model.fingerprint() for row in rows})
@@ -90,6 +91,8 @@ def test_a_bad_request_is_refused_at_once(config, message):
         ),
         ("experiments: {voc: {recipe: {steps: 3}}}", "either epochs or steps"),
         ("experiments: {vocc: {}}", "did you mean 'voc'"),
+        ("learning_rates: {fcoss: 0.1}", "did you mean 'fcos'"),
+        ("datasets: {dota: {common_classes: [boat]}}", "must be listed under classes"),
         ("models: {yollo: {}}", "did you mean 'yolo'"),
         ("seeds: 5", "the key 'seeds' is repeated"),
         ("datasets: [", "not valid YAML"),

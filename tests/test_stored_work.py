@@ -2,6 +2,7 @@
 
 stored/format-1.tar.xz is a project as commit e623403 left it, on generated data: finished runs of
 dlmfcos and yolov5s, the checkpoint of a second yolov5s, counts, a timing and a published study.
+stored/format-1-sample.tar.xz has two runs of its sample scale, and that scale's file as small.yaml.
 """
 
 import tarfile
@@ -95,3 +96,15 @@ def test_retraining_sets_the_old_run_aside(detrepro):
     detrepro("train", "dlmfcos", OLD, "--stale=retrain", "--device=cpu")
     assert (LAYOUT.replaced("dlmfcos") / "seed-0.1/weights.safetensors").read_bytes() == weights
     assert not Training.read(LAYOUT.run("dlmfcos", 0).training).of_earlier_release
+
+
+@pytest.mark.parametrize("scale", ["sample", "small.yaml"])
+def test_runs_of_its_sample_scale_are_reported_though_the_sample_has_grown(detrepro, scale):
+    with tarfile.open(Path(__file__).parent / "stored/format-1-sample.tar.xz") as archive:
+        archive.extractall(filter="data")
+    Path("results/sample").rename((study := load_study(scale)).layout.folder)
+    detrepro("report", f"--scale={scale}")
+    maps = {row["experiment"]: round(float(row["map"]), 1) for row in read_table(study, "runs")}
+    assert maps == {"fcos": 23.7, "yolov5s": 1.8}
+    page = study.layout.report.read_text("utf-8")
+    assert ("data.val.max_images" in page) == (scale == "sample")

@@ -295,3 +295,12 @@ def test_the_slurm_profile_asks_for_one_task_with_its_gpus_and_cores(workflow, t
     ):
         assert part in line
     assert "ntasks-per-gpu" not in line  # it would start the whole run once for each card
+
+
+def test_runs_go_seed_by_seed_with_the_headline_pair_first(workflow):
+    shutil.rmtree(workflow.folder / "results/tiny/runs")
+    result = workflow("--dry-run", config=["only=fcos-pan,fcos,dlmfcos", "seeds=2"])
+    jobs = re.findall(r"experiment=(\S+), seed=(\d)\n\s+priority: (\d+)", result.stdout)
+    trainings = {(name, seed): int(rank) for name, seed, rank in jobs if int(rank) < 2002}
+    order = sorted(trainings, key=lambda job: (-trainings[job], job))
+    assert order == [(name, seed) for seed in "01" for name in ("dlmfcos", "fcos", "fcos-pan")]

@@ -26,7 +26,7 @@ def started(rule, **wildcards):
 
 
 def training():
-    return started("train_first", experiment="fcos", seed="0")
+    return started("train", experiment="fcos", seed="0")
 
 
 def test_a_download_passes_on_its_terms_and_its_bar():

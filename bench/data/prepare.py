@@ -60,6 +60,8 @@ def prepare_dataset(
     classes = tuple(categories.values()) or spec.class_names
     find = partial(_find, spec, classes, trees[0].folder, workers=workers)
     preferred = origin.preferred or Ids(train=[], val=[], passed_over=[])
+    if spec.resplit:
+        trained, scored = _resplit(trained, scored, preferred)
     val = find(spec.val, scored, preferred=set(preferred.val))
     # Where a scale downloads only the scored part, it trains on the images that it does not score.
     borrowing = origin.downloads and spec.train.downloaded_parts == val.parts
@@ -140,6 +142,20 @@ def _categories(scored: Listing, trained: Listing, folder: Path) -> dict[str, st
             raise DetreproError(fault)
         print_warning(fault)
     return joined_categories(scored.categories, trained.categories)
+
+
+def _resplit(trained: Listing, scored: Listing, named: Ids) -> tuple[Listing, Listing]:
+    """Move each named image to its split. Other data than that which was named stays as it is."""
+    every, train, val = [*trained.images, *scored.images], set(named.train), set(named.val)
+    if not train | val <= {image.id for image in every}:
+        return trained, scored
+
+    def moved(listing: Listing, own: set[str]) -> Listing:
+        unnamed = (image for image in listing.images if image.id not in train | val)
+        images = [*unnamed, *(image for image in every if image.id in own)]
+        return listing._replace(images=sorted(images, key=lambda image: image.id))
+
+    return moved(trained, train), moved(scored, val)
 
 
 def _find(

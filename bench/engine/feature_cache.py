@@ -13,11 +13,13 @@ import torch
 from safetensors.torch import load, save
 from torch import Tensor, nn
 
+from bench.data.disk import free_gigabytes
 from bench.files import replacing
 from bench.models.detector import Detector
 from bench.store.code import FEATURES, code_digest
 
-_MAX_BYTES = 4e9
+_MAX_BYTES = 32e9  # of one split; the study's training images take 28e9 in float32
+_SPARE_GIGABYTES = 5  # that it leaves free on the disk
 
 
 def cache_features(model: Detector, folder: Path, inputs: int) -> None:
@@ -45,7 +47,8 @@ def _cache(backbone: nn.Module, folder: Path, inputs: int) -> None:
         if (path := own_folder() / key.hexdigest()[:32]).exists():
             return [level for _, level in sorted(load(path.read_bytes()).items())]
         levels = [level.permute(0, 2, 3, 1).contiguous() for level in compute(images)]
-        if inputs * sum(level[0].nbytes for level in levels) <= _MAX_BYTES:
+        all_fit = inputs * sum(level[0].nbytes for level in levels) <= _MAX_BYTES
+        if all_fit and free_gigabytes(folder) > _SPARE_GIGABYTES:
             # Another run may be storing the same features.
             with replacing(path, writer=uuid4().hex) as partial:
                 partial.write_bytes(save({str(n): level for n, level in enumerate(levels)}))

@@ -61,9 +61,7 @@ def _experiment_lines(plan: Plan, steps: Mapping[str, int], prices: Prices | Non
     width = max(map(len, names), default=0)
     for name in sorted(names, key=lambda n: [*request.runnable, n].index(n)):
         runs = [run for run in plan.runs if run.name == name]
-        spared = request.downloads(plan.study.data_of(name))
-        lack = "its data is downloaded only for only=" if spared else "there is no data for it"
-        parts = [_states(plan, runs) or f"not run: {lack}"]
+        parts = [_states(plan, runs) or "not run: there is no data for it"]
         if prices and (count := steps.get(name)):
             time = duration(count * prices.seconds_a_step(name))
             parts += [f"{count:,} steps, {time}", prices.memory(name)]

@@ -129,7 +129,7 @@ def _curves(results: Results) -> Iterator[dict[str, Any]]:
 
 def _classes(results: Results) -> Iterator[dict[str, Any]]:
     for experiment, measured in results.experiments.items():
-        official = results.study.dataset(measured.data).protocols[0]
+        official = results.study.dataset(measured.data).benchmark.official
         for seed, scores in measured.by_seed.items():
             accuracy = scores.protocols.get(official)
             for name, ap in accuracy.per_class.items() if accuracy else ():

@@ -41,8 +41,8 @@ def tallies(reviews: Sequence[Review]) -> dict[str, tuple[int, int]]:
 
 
 def what_was_run(results: Results) -> Iterator[tuple[str, str]]:
-    entries, measured = results.study.entries, results.experiments.values()
-    expected = [each for each in measured if each.runs or not entries[each.name].on_request]
+    study, measured = results.study, results.experiments.values()
+    expected = [each for each in measured if each.runs or not study.is_on_request(each.name)]
     scored = [each for each in expected if each.scores]
     runs = counted(sum(len(each.scores) for each in scored), "run")
     yield "Scored", f"{len(scored)} of {len(expected)} experiments, in {runs}"

@@ -22,7 +22,7 @@ class Part(NamedTuple):
 
     dataset: str
     title: str
-    protocol: str  # the official one
+    protocol: str  # that its figures are given in
     names: list[str]
     pair: list[str]  # the baseline and the full model, as far as they are scored
 
@@ -67,7 +67,9 @@ class Subject:
                 n for n in names if results[n].scores and not evidence.other_boxes(results, n)
             ]
             pair = next((both for both in candidates if set(both) <= set(scored)), scored[:2])
-            protocol = results.study.dataset(dataset).protocols[0]
+            spec = results.study.dataset(dataset)
+            is_scored_so = all(results[name].under(spec.protocols[0]) for name in scored)
+            protocol = spec.protocols[0] if is_scored_so else spec.benchmark.official
             parts.append(Part(dataset, data_title(results, dataset), protocol, names, pair))
         return parts
 

@@ -9,6 +9,8 @@ from bench.rendering.sheets import Entry, Line, Sheet, entries, line
 from bench.rendering.subject import Part, Subject, data_title
 from bench.rendering.words import PROTOCOL_TITLES, counted, distinct, signed, slug, span
 from bench.spec.benchmarks import counts_difficult
+from bench.spec.dataset import DatasetSpec
+from bench.spec.formats import COMMON
 from bench.spec.metrics import METRICS
 from bench.store.records import DataSummary, Latency, SplitSummary
 from bench.store.results import Results
@@ -69,7 +71,8 @@ def data_sheet(results: Results) -> Sheet:
 def runs_sheet(subject: Subject, part: Part) -> Sheet:
     results, dataset = subject.results, part.dataset
     members = [results[name] for name in part.names]
-    protocols = results.study.dataset(dataset).protocols
+    spec = results.study.dataset(dataset)
+    protocols, official = spec.protocols, spec.benchmark.official
     lines = []
     for measured in members:
         label = Entry(measured.name, link=measured.name)
@@ -78,10 +81,9 @@ def runs_sheet(subject: Subject, part: Part) -> Sheet:
             values = (found[each].value("map") if each in found else None for each in protocols)
             figures = ["" if value is None else f"{value:.1f}" for value in values]
             lines.append(line(label, run.seed, *figures, remarks(results, run), keys=2))
-        if not measured.runs and not results.study.entries[measured.name].on_request:
+        if not measured.runs and not results.study.is_on_request(measured.name):
             lines.append(line(label, *[""] * (1 + len(protocols)), "not run", folded=True))
-    titles = [PROTOCOL_TITLES[each] + " (official)" * (each == protocols[0]) for each in protocols]
-    spec = results.study.dataset(dataset)
+    titles = [PROTOCOL_TITLES[each] + " (official)" * (each == official) for each in protocols]
     boxes = "Oriented" if spec.benchmark.oriented else "Horizontal"
     ignored = "Crowds" if spec.benchmark.crowds else "Difficult objects"
     averaged = any(
@@ -91,6 +93,7 @@ def runs_sheet(subject: Subject, part: Part) -> Sheet:
         f"{boxes} boxes are matched by their exact overlap.",
         f"The {'averaged ' * averaged}weights of the last step are scored.",
         f"{ignored} count neither way." * (not counts_difficult(spec.dota_version)),
+        common_classes(spec),
     ]
     notes += [
         f"Measured {each}." for each in {results.other_test(m.name): 0 for m in members} if each
@@ -98,6 +101,11 @@ def runs_sheet(subject: Subject, part: Part) -> Sheet:
     headings, kinds = ["Experiment", "Seed", *titles, "Remarks"], "ln" + "n" * len(protocols) + "p"
     title = f"{subject.title}: the mAP of every run, under every protocol ({part.title})"
     return Sheet(slug(subject.name, "runs", dataset), title, headings, kinds, lines, notes)
+
+
+def common_classes(spec: DatasetSpec) -> str:
+    names = ", ".join(spec.common_classes)
+    return names and f"The common classes, on which the findings rest, are {names}."
 
 
 def remarks(results: Results, run: Run) -> str:
@@ -137,7 +145,7 @@ def classes_sheet(subject: Subject, part: Part) -> Sheet:
         ["Class", *means.columns],
         "l" + "n" * len(means.columns),
         lines,
-        [f"By {PROTOCOL_TITLES[part.protocol]}, as the mean over seeds."],
+        [f"By {PROTOCOL_TITLES[part.protocol.removeprefix(COMMON)]}, as the mean over seeds."],
     )
 
 

@@ -4,10 +4,13 @@ import re
 import zlib
 from collections.abc import Iterable
 
-from bench.spec.formats import FORMATS
+from bench.spec.formats import COMMON, FORMATS
 
 PROTOCOL_TITLES = {
-    name: title for each in FORMATS.values() for name, title in each.scored_like.protocols.items()
+    prefix + name: title + classes
+    for each in FORMATS.values()
+    for name, title in each.scored_like.protocols.items()
+    for prefix, classes in (("", ""), (COMMON, ", over the common classes"))
 }
 # So that no verdict is told by colour alone.
 MARKS = {

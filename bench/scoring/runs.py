@@ -1,5 +1,6 @@
 """Scoring a run under every protocol of its data set."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -16,6 +17,7 @@ from bench.scoring.merge import merge_tiles
 from bench.scoring.scorer import Scored, rounded, scorer_of
 from bench.scoring.sketch import sketch
 from bench.spec.dataset import DatasetSpec
+from bench.spec.formats import COMMON
 from bench.spec.layout import DatasetFiles
 from bench.spec.study import Study
 from bench.store.code import scoring_digest
@@ -64,7 +66,7 @@ def score_protocols(
     on_scenes: bool = False,
     oriented: bool = True,
 ) -> Scored:
-    """The figures by protocol, and the matching of the official one."""
+    """The figures by protocol, and the matching of the first."""
     truth = Split.load(files.val)
     views = {"": (truth, detections, truth.images.id.tolist())}
     if dataset.tiling:
@@ -76,6 +78,12 @@ def score_protocols(
             views["scenes-"] = (scenes, merged, names)
             # Tiles overlap, so it is whole scenes that are resampled.
             views["tiles-"] = (truth, detections, [tile.scene for tile in tiles])
+    if dataset.common_classes:
+        common = {
+            COMMON + prefix: (*of_classes(split, found, dataset.common_classes), units)
+            for prefix, (split, found, units) in views.items()
+        }
+        views = common | views
     score, matchings = scorer_of(dataset).score, []
     protocols: dict[str, Accuracy] = {}
     for prefix, (split, found, units) in views.items():
@@ -84,6 +92,13 @@ def score_protocols(
         protocols |= {prefix + name: accuracy for name, accuracy in accuracies.items()}
         matchings.append(matching)
     return protocols, matchings[0]
+
+
+def of_classes(truth: Split, found: Detections, names: Sequence[str]) -> tuple[Split, Detections]:
+    kept = np.isin(truth.classes, names)
+    return replace(truth, objects=truth.objects[kept[truth.objects.label]]), found[
+        kept[found.label]
+    ]
 
 
 def with_horizontal_boxes(split: Split) -> Split:

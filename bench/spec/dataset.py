@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
 from bench.spec.base import Name, Share, Spec
-from bench.spec.formats import FORMATS, Benchmark
+from bench.spec.formats import COMMON, FORMATS, Benchmark
 
 
 class Tiling(Spec):
@@ -42,6 +42,8 @@ class DatasetSpec(Spec):
     val: SplitSpec  # the split that is scored
     dota_version: Literal["1.0", "1.5", "2.0"] | None = None
     tiling: Tiling | None = None
+    resplit: Name | None = None  # a file of workflow/splits, for data that holds all that it names
+    common_classes: tuple[str, ...] = ()  # if given, findings rest on these alone
 
     @model_validator(mode="after")
     def _suits_its_format(self) -> Self:
@@ -53,6 +55,8 @@ class DatasetSpec(Spec):
         if self.benchmark.tiled != (self.tiling is not None):
             tiled = " or ".join(name for name, each in FORMATS.items() if each.scored_like.tiled)
             raise ValueError(f"give tiling for the {tiled} format, and for no other")
+        if not set(self.common_classes) <= set(self.class_names):
+            raise ValueError("each of common_classes must be listed under classes")
         parts = self.train.parts + self.val.parts
         if not all(re.fullmatch(form.part_pattern, part) for part in parts):
             raise ValueError(form.part_hint)
@@ -64,8 +68,13 @@ class DatasetSpec(Spec):
 
     @property
     def protocols(self) -> tuple[str, ...]:
-        """The benchmark's official one first."""
-        return tuple(self.benchmark.protocols)
+        """The one that its figures are given in first."""
+        official = self.benchmark.protocols
+        return tuple(dict.fromkeys([*map(self.narrowed, official), *official]))
+
+    def narrowed(self, protocol: str) -> str:
+        """The same over the common classes, if there are such."""
+        return COMMON + protocol if self.common_classes else protocol
 
     @property
     def class_names(self) -> tuple[str, ...]:

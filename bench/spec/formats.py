@@ -7,6 +7,8 @@ are named apart, so that preparing a data set never depends on how it is scored.
 from collections.abc import Mapping
 from typing import NamedTuple
 
+COMMON = "common-"  # before a protocol's name, where only a data set's common classes are scored
+
 
 class Benchmark(NamedTuple):
     name: str  # of its data set, whose changes at a scale serve any other that is scored like it
@@ -18,6 +20,10 @@ class Benchmark(NamedTuple):
     oriented: bool = False
     tiled: bool = False
     crowds: bool = False  # whether it ignores crowds, where others ignore difficult objects
+
+    @property
+    def official(self) -> str:
+        return next(iter(self.protocols))
 
 
 class Format(NamedTuple):

@@ -1,25 +1,23 @@
 """From the YAML files to a study in which every name is known to refer to something."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from bench.errors import DetreproError
 from bench.files import WORKFLOW
-from bench.spec.base import Settings, layered, parse, require_known, unknown
+from bench.spec.base import Settings, parse, require_known, unknown
 from bench.spec.dataset import DatasetSpec
 from bench.spec.experiment import Experiment, Imported
-from bench.spec.formats import FORMATS
 from bench.spec.layout import Layout
 from bench.spec.metrics import class_of, kind_of, metric_named
-from bench.spec.models import FAMILIES, anchored, derived
+from bench.spec.models import anchored, derived
 from bench.spec.paper import ALTERNATIVE_JOINT, Entry, Paper, Place
 from bench.spec.readings import changes_the_model, check_alternatives
 from bench.spec.scale import Scale
+from bench.spec.scaling import scaled
 from bench.spec.study import Catalogue, Study
 from bench.spec.yaml_files import read_yaml
-
-_IDENTITY = ("title", "folders", "classes", "dota_version")
 
 
 def load_study(scale: str, own_papers: Sequence[Path] = (), named: Sequence[str] = ()) -> Study:
@@ -34,23 +32,20 @@ def load_study(scale: str, own_papers: Sequence[Path] = (), named: Sequence[str]
     stored = [*layout.stored_experiments(), *replace(layout, published=True).stored_experiments()]
     papers = _with_alternative_rows(_with_filled_rows(papers), named, stored)
     datasets = _datasets(papers)
-    scaled_data = [*scale_spec.datasets, *scale_spec.experiments, *scale_spec.download_on_request]
-    require_known("data set", scaled_data, datasets, scale_file)
-    require_known("family", scale_spec.models, FAMILIES, scale_file)
     experiments, imported = _experiments(papers, datasets)
+    entries = {name: e for paper in papers.values() for name, e in paper.experiments.items()}
     ours = [name for file in papers if file not in own_papers for name in papers[file].experiments]
-    models = (experiments[name].model for name in ours)
-    usual = {(each.family, each.timm_backbone.name) for each in models if each.timm_backbone}
 
-    scaled = _scaled(Catalogue(datasets, experiments), scale_spec, scale_file, usual)
+    shrunk = scaled(full := Catalogue(datasets, experiments), scale_spec, scale_file, entries, ours)
     study = Study(
-        scaled.datasets,
-        scaled.experiments,
+        shrunk.datasets,
+        shrunk.experiments,
         scale_spec,
         layout,
         {file.stem: paper for file, paper in papers.items()},
         imported,
-        paper_size=Catalogue(datasets, experiments),
+        paper_size=full,
+        spared=frozenset(name for name in ours if experiments[name].data in scale_spec.on_request),
     )
     for file, paper in papers.items():
         _check_references(paper, study, file)
@@ -209,43 +204,6 @@ def _check_own_parts(experiment: Experiment, where: str) -> None:
         raise DetreproError(f"{where}: only the proposed pyramid has blocks; set model.pyramid")
 
 
-def _scaled(
-    full: Catalogue, scale: Scale, where: Path, usual: Collection[tuple[str, str]]
-) -> Catalogue:
-    """A scale swaps only a family's `usual` backbone for a small one. Another is a row's point."""
-
-    def changes_for(dataset: str, changes: Mapping[str, Settings]) -> Settings:
-        """A data set that the scale does not know shrinks like the benchmark that scores it."""
-        borrowed = changes.get(full.dataset(dataset).benchmark.name, {})
-        if not scale.generated:  # where shapes stand in for it, even its classes are theirs
-            borrowed = {key: value for key, value in borrowed.items() if key not in _IDENTITY}
-        return changes.get(dataset, borrowed)
-
-    datasets = {}
-    for name, spec in full.datasets.items():
-        settings = layered(spec.model_dump(), changes_for(name, scale.datasets))
-        if scale.generated:
-            settings = layered(settings, _layout_to_generate(spec, full))
-        datasets[name] = parse(DatasetSpec, settings, where)
-    experiments = {}
-    for name, experiment in full.experiments.items():
-        settings, model = experiment.model_dump(), experiment.model
-        settings = layered(settings, {"model": scale.models.get(model.family, {})})
-        settings = layered(settings, changes_for(experiment.data, scale.experiments))
-        settings["model"] |= model.own_parts  # as they are, since a dump would lose their folder
-        if (backbone := model.timm_backbone) and (model.family, backbone.name) not in usual:
-            settings["model"]["backbone"] |= backbone.model_dump(include={"name", "options"})
-        experiments[name] = parse(Experiment, settings, f"{where}: {name}")
-    return Catalogue(datasets, experiments)
-
-
-def _layout_to_generate(spec: DatasetSpec, full: Catalogue) -> Settings:
-    """Shapes for a format that has no writer are laid out as its benchmark's data is."""
-    if FORMATS[spec.format].writer or not (like := full.datasets.get(spec.benchmark.name)):
-        return {}
-    return like.model_dump(include={"format": True, "train": {"parts"}, "val": {"parts"}})
-
-
 def _check_filled_rows(paper: Paper, study: Study, file: Path) -> None:
     """On other data, a row would get a verdict that the table's own labels never gave."""
     for name, entry in paper.experiments.items():
@@ -265,7 +223,7 @@ def _check_references(paper: Paper, study: Study, file: Path) -> None:
     require_known("experiment", [*paper.members, *affected], study.entries, file)
     require_known("data set", paper.protocols, study.datasets, f"{file}: protocols")
     for dataset, protocols in paper.protocols.items():
-        require_known("protocol", protocols, study.dataset(dataset).protocols, file)
+        require_known("protocol", protocols, study.dataset(dataset).benchmark.protocols, file)
     pairs = {name: c for name, c in paper.claims.items() if kind_of(c.metric) == "accuracy"}
     for name, pair in {**pairs, "headline": paper.headline}.items():
         if pair and study.data_of(pair.experiment) != study.data_of(pair.baseline):

@@ -89,10 +89,7 @@ class Request:
     def has_data(self, dataset: str) -> bool:
         if self.data:
             return self.data_folders(dataset)[0].is_dir()
-        downloads = self.downloads(dataset)
-        if dataset in self.study.scale.download_on_request and not self.config.only:
-            return bool(downloads) and all(each.path.exists() for each in downloads)
-        return self.study.scale.generated or bool(downloads)
+        return self.study.scale.generated or bool(self.downloads(dataset))
 
     def data_folders(self, dataset: str) -> list[Path]:
         folders = self.study.dataset(dataset).folders

@@ -1,6 +1,6 @@
 """A scale: what shrinks every experiment alike."""
 
-from pydantic import Field, NonNegativeFloat, PositiveInt
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
 from bench.spec.base import Settings, Spec
 
@@ -21,7 +21,7 @@ class Scale(Spec):
     summary: str  # the report's first sentence
     generated: bool = False  # whether the data is drawn by bench.data.demo
     needs_gpu: bool = False
-    download_on_request: tuple[str, ...] = ()  # data sets that are fetched only for only=
+    on_request: tuple[str, ...] = ()  # data sets whose rows train only when only= names them
     seeds: PositiveInt
     threads: PositiveInt | None  # for one run; null shares the cores among the GPUs
     mixed_precision: bool = True  # bfloat16, where the device has it
@@ -31,3 +31,5 @@ class Scale(Spec):
     datasets: dict[str, Settings] = Field(default_factory=dict)  # changes, by data set
     models: dict[str, Settings] = Field(default_factory=dict)  # changes, by family
     experiments: dict[str, Settings] = Field(default_factory=dict)  # changes, by data set
+    # By experiment. One that is not listed has its parent's, if they share a data set.
+    learning_rates: dict[str, PositiveFloat] = Field(default_factory=dict)

@@ -40,6 +40,7 @@ class Study(Catalogue):
     papers: Mapping[str, Paper]
     imported: Mapping[str, Imported]
     paper_size: Catalogue  # as published, whatever the scale
+    spared: frozenset[str]  # the two papers' rows on data sets that the scale has on request
 
     @cached_property
     def entries(self) -> dict[str, Entry]:
@@ -67,7 +68,9 @@ class Study(Catalogue):
 
     def protocols(self, paper: str, dataset: str) -> tuple[str, ...]:
         """The one that the paper's figures stand beside, then any other that it may have used."""
-        return self.papers[paper].protocols.get(dataset, self.dataset(dataset).protocols[:1])
+        spec = self.dataset(dataset)
+        stated = self.papers[paper].protocols.get(dataset)
+        return tuple(map(spec.narrowed, stated)) if stated else spec.protocols[:1]
 
     def reference_loss(self, name: str) -> ReferenceLoss | None:
         """None at a scale that shrinks the experiment."""
@@ -94,9 +97,17 @@ class Study(Catalogue):
     def select_models(self, names: Sequence[str]) -> list[str]:
         return [name for name in self.select(names) if name in self.experiments]
 
+    def is_on_request(self, name: str) -> bool:
+        return self.entries[name].on_request or name in self.spared
+
     def select_runs(self, names: Sequence[str]) -> list[str]:
         """Leaves out the experiments that run only on request, unless they are named."""
-        chosen = [n for n in self.select(names) if n in names or not self.entries[n].on_request]
+
+        def is_wanted(name: str) -> bool:
+            by_its_data = self.data_of(name) in names and not self.entries[name].on_request
+            return name in names or by_its_data or not self.is_on_request(name)
+
+        chosen = filter(is_wanted, self.select(names))
         return [n for n in chosen if n in self.imported or self.experiment(n).model.trainable]
 
     def changes_lost_to_scale(self, name: str) -> list[str]:

@@ -209,7 +209,7 @@ class Scores(Record):
     detecting_digest: str
     code_digest: str
     boxes: Literal["upright", "oriented"]  # the first is runs.csv's word for horizontal
-    protocols: dict[str, Accuracy]  # the benchmark's official one first
+    protocols: dict[str, Accuracy]  # in the order of the data set's
     precision: dict[str, list[float]]  # by class, at evenly spaced recalls and an IoU of 0.5
     # Format 1 has none of these.
     errors: dict[str, float] | None = None  # the points of AP50 that each kind costs

@@ -206,7 +206,10 @@ def _inspect_detections(
     else:
         run.detecting = detecting
         scores = Scores.find(run.files.scores)
-        if scores and scores.data.settings != study.dataset(study.data_of(run.name)):
+        dataset = study.dataset(study.data_of(run.name))
+        keys = differing_keys(scores.data.settings, dataset) if scores else []
+        if keys and not is_earlier:
             run.outdated = "scored on a data set with other settings"
         elif scores and scores.detecting_digest == detecting.fingerprint():
             run.scores = scores
+            run.other_settings += tuple(f"data.{key}" for key in keys)

@@ -49,7 +49,7 @@ def why_unmeasured(results: Results, name: str, metric: str) -> str:
         first = measured.runs[0]
         others = account(measured) * (len(measured.runs) > 1)
         return f"{name} has no scored run (seed {first.seed}: {first.progress}). {others}".strip()
-    if study.entries[name].on_request:
+    if study.is_on_request(name):
         return f"{name} trains only when only= names it."
     return f"{name} has not been run."
 
@@ -152,11 +152,11 @@ def _paired(results: Results, rows: Sequence[str], protocol: str) -> list[list[f
 
     if study.imported.keys() & rows[:2] or results[rows[1]].by_seed.keys() != seeds:
         return None
-    first = study.experiment(rows[0])
+    first = study.paper_size.experiment(rows[0])  # a scale may give each row a rate of its own
     alike = [
         name
         for name in rows[2:]
-        if (other := study.experiments.get(name))
+        if (other := study.paper_size.experiments.get(name))
         and (other.data, other.recipe) == (first.data, first.recipe)
     ]
     return [each for each in map(values, [*rows[:2], *alike]) if len(each) == len(seeds)]

@@ -2,20 +2,20 @@
 
 import os
 import sys
-from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from bench.errors import DetreproError
+from bench.search.trials import Trials
 from bench.spec.base import require_known
 from benchmarks.calibration import table
 from benchmarks.calibration.contests import CONTENDERS, CONTESTS, todays_digest
 from benchmarks.calibration.data import LAYOUT, prepare
-from benchmarks.calibration.search import search, shortest
-from benchmarks.calibration.trial import Trial, recorded, run_and_record
-from benchmarks.measure import KEEP_MEMORY
+from benchmarks.calibration.search import Search, search, shortest
+from benchmarks.calibration.trial import Outcome, Trial, run
 
 
 def main(
@@ -31,27 +31,19 @@ def main(
     datasets = {name: CONTENDERS[name].settings(1).data for name in names}
     digests = {name: prepare(name, data, jobs) for name in set(datasets.values())}
 
-    trials = trials or LAYOUT.table(f"trials-{todays_digest()}")
-    os.environ |= {**KEEP_MEMORY, "OMP_NUM_THREADS": "1"}
-    running: dict[Future[None], Trial] = {}
-    with ProcessPoolExecutor(jobs, max_tasks_per_child=1) as pool:
-        while True:
-            known = recorded(trials)
-            searches = {name: search(name, digests[datasets[name]], known) for name in names}
-            wanted = [trial for each in searches.values() for trial in each.trials + each.final]
-            for contest in (each for each in contests if each.least_ratio == 1):
-                digest = digests[datasets[contest.ours]]
-                wanted += shortest(contest.ours, contest.peer, digest, known).trials
-            waiting = [t for t in wanted if t not in known and t not in running.values()]
-            for trial in waiting[: jobs - len(running)]:
-                print(trial, file=sys.stderr)
-                running[pool.submit(run_and_record, trial, trials)] = trial
-            if not running:
-                break
-            for finished in wait(running, return_when=FIRST_COMPLETED).done:
-                finished.result()
-                del running[finished]
-    print("\n".join(table.lines(contests, searches, known)))
+    def searches(known: Mapping[Trial, Outcome]) -> dict[str, Search]:
+        return {name: search(name, digests[datasets[name]], known) for name in names}
+
+    def wanted(known: Mapping[Trial, Outcome]) -> Iterator[Trial]:
+        for each in searches(known).values():
+            yield from each.trials + each.final
+        for contest in (each for each in contests if each.least_ratio == 1):
+            digest = digests[datasets[contest.ours]]
+            yield from shortest(contest.ours, contest.peer, digest, known).trials
+
+    path = trials or LAYOUT.table(f"trials-{todays_digest()}")
+    known = Trials(path, Trial, Outcome).complete(wanted, run, jobs)
+    print("\n".join(table.lines(contests, searches(known), known)))
 
 
 if __name__ == "__main__":

@@ -71,7 +71,10 @@ def _ultralytics(_: Experiment, classes: int, __: Path | None, factor: float) ->
     return UltralyticsObb(classes, factor)
 
 
-_VOC = {"recipe": {"epochs": None, "steps": 5000}}
+_VOC = {
+    "model": {"backbone": {"name": "resnet18.tv_in1k"}},  # since the peer runs it at every step
+    "recipe": {"epochs": None, "steps": 5000},
+}
 _DOTA = {"recipe": {"epochs": None, "steps": 1800}}
 _WIDER, _WIDEST = (
     {**_DOTA, "model": {"width": n}} for n in (10, 12)

@@ -1,15 +1,16 @@
 """Which trials a contender still needs, given those that are recorded."""
 
-from collections.abc import Callable, Mapping
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
+from bench.search.grid import around, widened
+from bench.search.held_out import SEARCH_SEED
 from benchmarks.calibration.contests import CONTENDERS
-from benchmarks.calibration.trial import SEARCH_SEED, Outcome, Trial
+from benchmarks.calibration.trial import Outcome, Trial
 
 SEEDS = (0, 1, 2)
 _RATE_STEP, _GAIN_STEP = 2, 3
 _LENGTHS = (0.5, 0.7, 1.0)
-_FURTHEST = 6  # steps from the start; only a contender that learns nothing goes so far
 
 
 class Search(NamedTuple):
@@ -21,12 +22,12 @@ def search(name: str, data: str, known: Mapping[Trial, Outcome]) -> Search:
     """The rate first, then any gain at the best rate, then the seeds."""
     contender = CONTENDERS[name]
     start = Trial(name, data, contender.rate, 1.0, SEARCH_SEED)
-    by_rate, best = _widened(lambda n: start._replace(rate=start.rate * _RATE_STEP**n), known)
+    by_rate, best = _along(start, "rate", _RATE_STEP, known)
     if (tuned := best) is None:
         return Search(by_rate, [])
     by_factor: list[Trial] = []
     if contender.gain:
-        by_factor, best = _widened(lambda n: tuned._replace(factor=round(_GAIN_STEP**n, 4)), known)
+        by_factor, best = _along(tuned, "factor", _GAIN_STEP, known)
     final = [best._replace(seed=seed) for seed in SEEDS] if best else []
     return Search(list(dict.fromkeys(by_rate + by_factor)), final)
 
@@ -46,18 +47,14 @@ def shortest(name: str, peer: str, data: str, known: Mapping[Trial, Outcome]) ->
     return Search(tried, [each._replace(length=length) for each in ours])
 
 
-def _widened(
-    trial_at: Callable[[int], Trial], known: Mapping[Trial, Outcome]
+def _along(
+    start: Trial, setting: str, step: float, known: Mapping[Trial, Outcome]
 ) -> tuple[list[Trial], Trial | None]:
-    """A grid that grows for as long as its best value lies at an edge, and that value's trial."""
-    low, high = -1, 1
-    while True:
-        grid = [trial_at(n) for n in range(low, high + 1)]
-        if not all(trial in known for trial in grid):
-            return grid, None
-        best = max(grid, key=lambda trial: known[trial].ap50)
-        if best not in (grid[0], grid[-1]):
-            return grid, best
-        if max(-low, high) == _FURTHEST:
-            raise RuntimeError(f"{best.contender}: the best setting is still at the grid's edge")
-        low, high = low - (best == grid[0]), high + (best == grid[-1])
+    """The trials of a grid over one setting, and its best once that is known."""
+
+    def at(value: Any) -> Trial:
+        return start._replace(**{setting: value})
+
+    scores = {value: known[t].ap50 for t in known if t == at(value := getattr(t, setting))}
+    grid, best = widened(around(getattr(start, setting), step), step, scores)
+    return list(map(at, grid)), None if best is None else at(best)

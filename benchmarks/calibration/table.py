@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from statistics import fmean
 
+from bench.search.grid import grid_text
 from benchmarks.calibration.contests import CONTENDERS, Contest
 from benchmarks.calibration.search import Search
 from benchmarks.calibration.trial import Outcome, Trial
@@ -30,15 +31,10 @@ def lines(
         by_rate = {t.rate: known[t].ap50 for t in trials if t.factor == 1}
         by_factor = {t.factor: known[t].ap50 for t in trials if t.rate == chosen.rate}
         gain = CONTENDERS[name].gain
-        yield f"| {name} | {_grid(by_rate)} | {gain and f'{gain}, {_grid(by_factor)}'} |"
+        yield f"| {name} | {grid_text(by_rate)} | {gain and f'{gain}, {grid_text(by_factor)}'} |"
 
 
 def _figures(outcomes: Sequence[Outcome]) -> str:
     ap50, capped, mmac = map(fmean, zip(*outcomes, strict=True))
     seeds = ", ".join(f"{each.ap50:.1f}" for each in outcomes)
     return f"{mmac:,.0f} | {ap50:.1f} | {seeds} | {capped:.1f}"
-
-
-def _grid(scores: Mapping[float, float]) -> str:
-    cells = ((f"{value:.3g}: {ap:.1f}", ap) for value, ap in sorted(scores.items()))
-    return ", ".join(f"**{text}**" if ap == max(scores.values()) else text for text, ap in cells)

@@ -1,13 +1,11 @@
-"""One contender, trained once and scored. Every figure goes into a table as soon as it is known."""
+"""One contender, trained once and scored."""
 
-import csv
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import torch
-from filelock import FileLock
 from torch.utils.flop_counter import FlopCounterMode
 
 from bench.data.weights import fetch_weights
@@ -16,17 +14,16 @@ from bench.engine.loop import NonFiniteLossError, train_steps
 from bench.engine.machine import has_bfloat16
 from bench.engine.predict import predict
 from bench.engine.start import TrainingState, start_from
-from bench.files import read_text
 from bench.models.detector import Detector
 from bench.models.seeding import build_seeded
 from bench.scoring.detections import Detections
+from bench.search.held_out import SEARCH_SEED, Task, held_out_task, scored_task
 from bench.spec.experiment import Experiment
 from bench.spec.models import pretrained_backbone
 from benchmarks.calibration.contests import CONTENDERS
-from benchmarks.calibration.data import LAYOUT, Task, load_task
+from benchmarks.calibration.data import LAYOUT
 
 COMMITTED = Path(__file__).with_name("trials.csv")
-SEARCH_SEED = 100  # it trains on three quarters and is scored on the rest; no other seed is
 _CAP = 100  # detections an image: COCO's limit, which most toolkits apply everywhere
 
 
@@ -35,7 +32,7 @@ class Trial(NamedTuple):
     data: str  # a digest
     rate: float
     factor: float  # on the contender's gain
-    seed: int
+    seed: int  # SEARCH_SEED alone is scored on held-out images
     length: float = 1.0  # as a share of the contest's steps
 
 
@@ -51,24 +48,6 @@ class Prepared(NamedTuple):
     experiment: Experiment
     task: Task
     how: Execution
-
-
-def recorded(table: Path) -> dict[Trial, Outcome]:
-    rows = list(csv.reader(read_text(table).splitlines()))[1:] if table.exists() else []
-    return {
-        Trial(name, data, float(rate), float(factor), int(seed), float(length)): Outcome(
-            *map(float, figures)
-        )
-        for name, data, rate, factor, seed, length, *figures in rows
-    }
-
-
-def run_and_record(trial: Trial, table: Path) -> None:
-    outcome = run(trial)
-    with FileLock(LAYOUT.lock), table.open("a", encoding="utf-8", newline="") as file:
-        heading = [] if file.tell() else [Trial._fields + Outcome._fields]
-        figures = (round(figure, 2) for figure in outcome)
-        csv.writer(file, lineterminator="\n").writerows([*heading, (*trial, *figures)])
 
 
 def run(trial: Trial) -> Outcome:
@@ -88,7 +67,8 @@ def run(trial: Trial) -> Outcome:
 def prepared(trial: Trial) -> Prepared:
     contender, cpu = CONTENDERS[trial.contender], torch.device("cpu")
     experiment = contender.settings(trial.rate, trial.length)
-    task = load_task(experiment.data, held_out=trial.seed == SEARCH_SEED)
+    load = held_out_task if trial.seed == SEARCH_SEED else scored_task
+    task = load(LAYOUT.dataset(experiment.data))
     backbone = pretrained_backbone(experiment.model)
     imagenet = fetch_weights(backbone) if backbone else None
     build = partial(contender.build, experiment, len(task.train.classes), imagenet, trial.factor)

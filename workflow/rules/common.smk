@@ -5,13 +5,14 @@ from pathlib import Path
 
 from snakemake.settings.types import DeploymentMethod
 
+from bench.engine.allocator import KEEP_MEMORY
 from bench.engine.cards import visible_cards
 from bench.errors import DetreproError
 from bench.files import PROJECT, WORKFLOW, value_digest
 from bench.planning.markers import take_over_markers
 from bench.planning.plan import Plan, make_plan
 from bench.spec.models import pretrained_backbone
-from bench.spec.request import read_request
+from bench.spec.request import MAX_SEEDS, read_request
 
 
 @contextmanager
@@ -60,9 +61,9 @@ HOW = [f"--device={settings.device}", f"--gpus={settings.gpus}", f"--stale={sett
 HOW += [f"--micro-batch={settings.micro_batch}"] if settings.micro_batch else []
 HOW += {True: ["--compile"], False: ["--no-compile"], None: []}[settings.compile]
 HOW += [] if settings.stop_early else ["--no-stop-early"]
-# Otherwise glibc hands large tensors back to the kernel after every step, and faults them in again.
-KEEP_MEMORY = f"MALLOC_MMAP_THRESHOLD_={2**30} MALLOC_TRIM_THRESHOLD_={2**32}"
+ALLOCATOR = " ".join(map("=".join, KEEP_MEMORY.items()))
 CLUSTER_CORES = 8  # for each GPU; enough to feed an H100
+BEFORE_RUNS = 2 * MAX_SEEDS + 2  # a priority
 MOST_LOADERS = 32  # each holds two batches in shared memory
 
 # Set here, since any --resources on the command line would erase a profile's.
@@ -106,6 +107,12 @@ def detections(wildcards):
 
 def is_planned(rule):
     return any(job.rule.name == rule for job in workflow.dag.jobs)
+
+
+def priority_of_a_run(wildcards):
+    """Seed by seed, so that a whole table exists early. Each paper's headline pair leads."""
+    leads = any(wildcards.experiment in pair for pair in request.headlines.values())
+    return 2 * (MAX_SEEDS - int(wildcards.seed)) + leads
 
 
 def threads_of_a_run(wildcards):

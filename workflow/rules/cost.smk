@@ -8,7 +8,7 @@ rule count:
         log_file("count"),
     benchmark:
         benchmark_file("count")
-    priority: 2
+    priority: BEFORE_RUNS
     conda:
         ENVIRONMENT
     resources:
@@ -18,7 +18,7 @@ rule count:
         detrepro=DETREPRO,
         options=options(),
         models=request.models,
-        allocator=KEEP_MEMORY,
+        allocator=ALLOCATOR,
     shell:
         "{params.allocator} {params.detrepro:q} count {params.models:q} {params.options:q}"
         " &> {log:q}"
@@ -43,7 +43,7 @@ rule time:
         options=lambda _: [*STUDY, f"--device={timing_device()}"],
         graphs=["--cuda-graphs"] if settings.cuda_graphs else [],
         models=request.models,
-        allocator=KEEP_MEMORY,
+        allocator=ALLOCATOR,
     shell:
         "{params.allocator} {params.detrepro:q} time {params.models:q} {params.options:q}"
         " {params.graphs} &> {log:q}"

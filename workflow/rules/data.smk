@@ -5,6 +5,7 @@ rule download:
         log_file("download/{dataset}"),
     benchmark:
         benchmark_file("download/{dataset}")
+    priority: BEFORE_RUNS
     localrule: True
     conda:
         ENVIRONMENT
@@ -22,6 +23,7 @@ rule weights:
         log_file("weights"),
     benchmark:
         benchmark_file("weights")
+    priority: BEFORE_RUNS
     localrule: True
     conda:
         ENVIRONMENT
@@ -41,6 +43,7 @@ rule prepare:
         log_file("prepare/{dataset}"),
     benchmark:
         benchmark_file("prepare/{dataset}")
+    priority: BEFORE_RUNS
     conda:
         ENVIRONMENT
     threads: 1 if study.scale.generated else 4

@@ -8,6 +8,7 @@ rule train:
         log_file("train/{experiment}/seed-{seed}"),
     benchmark:
         benchmark_file("train/{experiment}/seed-{seed}")
+    priority: priority_of_a_run
     conda:
         ENVIRONMENT
     threads: threads_of_a_run
@@ -19,21 +20,10 @@ rule train:
     params:
         detrepro=DETREPRO,
         options=options(HOW),
-        allocator=KEEP_MEMORY,
+        allocator=ALLOCATOR,
     shell:
         "{params.allocator} {params.detrepro:q} train {wildcards.experiment:q} {params.options:q}"
         " --seed={wildcards.seed} &> {log:q}"
-
-
-# A rule's priority cannot depend on its wildcards, so the runs that go first get one of their own.
-if request.headlines:
-
-    use rule train as train_first with:
-        wildcard_constraints:
-            experiment="|".join(re.escape(n) for pair in request.headlines.values() for n in pair),
-        priority: 1
-
-    ruleorder: train_first > train
 
 
 rule evaluate:
@@ -45,7 +35,7 @@ rule evaluate:
         log_file("evaluate/{experiment}/seed-{seed}"),
     benchmark:
         benchmark_file("evaluate/{experiment}/seed-{seed}")
-    priority: 2
+    priority: BEFORE_RUNS
     conda:
         ENVIRONMENT
     resources:
@@ -68,7 +58,7 @@ rule draw:
         log_file("draw/{paper}"),
     benchmark:
         benchmark_file("draw/{paper}")
-    priority: 2
+    priority: BEFORE_RUNS
     conda:
         ENVIRONMENT
     resources:

@@ -1,26 +1,32 @@
+# The study. docs/study.md has its plan, and how the schedules and rates were chosen.
 summary: >-
-  Small models had short schedules on a subset of the real data, which favours whichever learns
-  soonest. The DOTA and COCO runs are too small for findings, and only show that their path works.
-download_on_request: [coco, dota, dota2] # 7 GB, for rows that are too small for findings
-seeds: 1
+  Narrow models were trained on small images, and FCOS's backbone was frozen. That shows which row
+  learns best at this size, and not what the papers' models reach.
+on_request: [coco, dota2] # these would score about zero, or only repeat a row
+seeds: 3
 threads: 1
 curve: {points: 4, images: 64}
 cpu_timing: {warmup: 1, passes: 3}
 
 datasets:
-  # Without data=, the large training archives are spared. COCO and DOTA then train on images of
-  # their val split that are not among the scored ones.
-  voc: {train: {max_images: 1000, downloaded_parts: [VOC2007/trainval]}, val: {max_images: 400}}
-  coco: {train: {max_images: 1000, downloaded_parts: [val2017]}, val: {max_images: 400}}
-  dota: &halved-scenes
-    train: {max_images: 40, downloaded_parts: [val]}
-    val: {max_images: 20}
-    tiling: {size: 256, gap: 50, rate: 0.5, train_on_empty: false}
-  dota2: *halved-scenes
+  voc:
+    train: {parts: [VOC2007/trainval], max_images: 5011}
+    val: {max_images: 4952}
+  dota:
+    train: {max_images: 357}
+    val: {max_images: 119}
+    resplit: dota-study
+    # The other eight have under a hundred objects in those training scenes.
+    common_classes: [plane, small-vehicle, large-vehicle, ship, tennis-court, harbor, swimming-pool]
+    tiling: &halved {size: 256, gap: 50, rate: 0.5, train_on_empty: false}
+  # Without data=, these two spare their large training archives, and train on images of their val
+  # split that are not among the scored ones.
+  coco: {train: {max_images: 4000, downloaded_parts: [val2017]}, val: {max_images: 1000}}
+  dota2: {train: {max_images: 357, downloaded_parts: [val]}, val: {max_images: 119}, tiling: *halved}
 
 models:
   fcos:
-    backbone: {name: resnet18.tv_in1k, frozen_stages: 5, batch_norm: frozen}
+    backbone: {frozen_stages: 5, batch_norm: frozen}
     width: 64
     tower_depth: 2 # towers of four barely start to tell classes apart in so few steps
     level_limits: [32, 64, 128, 256]
@@ -30,23 +36,20 @@ models:
     backbone: {frozen_stages: 5, batch_norm: frozen}
 
 experiments:
-  voc:
-    input: &images {size: [224, 224], fit: stretch}
-    recipe: &short-recipe
+  voc: &images
+    input: {size: [224, 224], fit: stretch}
+    recipe: &recipe
       batch: 8
-      epochs: null
-      steps: 600
+      epochs: 12
       optimiser: adamw
-      learning_rate: 0.001 # by scripts/settle_recipe.py
+      learning_rate: 0.001
       weight_decay: 0.05
       warmup_steps: 50
       drops: []
       cosine_from: 0
       augmentation: {colour_jitter: 0, rotation: 0, crop: 0}
-  coco:
-    input: *images
-    recipe: {<<: *short-recipe, steps: 100}
+  coco: *images
   dota: &tiles
     input: {size: [256, 256]}
-    recipe: {<<: *short-recipe, steps: 1800, learning_rate: 0.004}
+    recipe: {<<: *recipe, learning_rate: 0.002}
   dota2: *tiles
