@@ -9,6 +9,7 @@ from io import TextIOWrapper
 import typer
 
 from bench.cli import gate, scoring, steps, tools, workflow
+from bench.collector import spare_the_collector
 from bench.errors import DetreproError
 
 app = typer.Typer(
@@ -30,6 +31,7 @@ for step in steps.COMMANDS:
 
 
 def main() -> None:
+    spare_the_collector()
     if isinstance(sys.stdout, TextIOWrapper):  # a class name may be more than the terminal can show
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

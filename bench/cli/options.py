@@ -1,7 +1,5 @@
 """Options that several commands share."""
 
-import atexit
-import gc
 import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -29,12 +27,6 @@ def request_for(**options: object) -> "Request":
     from bench.spec.request import read_request
 
     return read_request({key: value for key, value in options.items() if value is not None})
-
-
-def spare_the_collector() -> None:
-    """Parsing makes millions of objects that all live on, so searching them is wasted time."""
-    gc.set_threshold(200_000)
-    atexit.register(gc.freeze)
 
 
 def study_for(scale: str, papers: str, *names: str) -> "Study":

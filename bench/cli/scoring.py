@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from bench.cli.options import AsJson, spare_the_collector
+from bench.cli.options import AsJson
 from bench.errors import DetreproError, print_warning
 from bench.files import read_bytes
 
@@ -67,7 +67,6 @@ def score(
     skip_unknown: SkipUnknown = False,
 ) -> None:
     """Score detections against ground truth, in percent."""
-    spare_the_collector()
     from bench.scoring.standalone import Reader
 
     with Reader(skip_unknown=skip_unknown) as reader:
@@ -103,7 +102,6 @@ def compare(
 ) -> None:
     """Say whether B is better than A on the same images, and which errors make the difference."""
     _check_page_options(html, images, [truth, a, b])
-    spare_the_collector()
     from bench.rendering import comparison_text
     from bench.scoring import comparison
     from bench.scoring.standalone import Reader

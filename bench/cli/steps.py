@@ -22,6 +22,7 @@ from bench.cli.options import (
     request_for,
     study_for,
 )
+from bench.collector import resume_the_collector
 from bench.errors import DetreproError
 
 Dataset = Annotated[str, Argument(help="dota, dota2, voc, coco, or one of your own.")]
@@ -175,6 +176,7 @@ def count(names: Names = None, scale: Scale = "demo", papers: Papers = "") -> No
     from bench.store import costs
 
     study = study_for(scale, papers, *names or [])
+    resume_the_collector()
     with TemporaryDirectory() as scratch:
         for name in study.select_models(names or []):
             if costs.is_probed(study, name) and not costs.find_probe(study, name):

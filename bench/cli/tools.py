@@ -18,7 +18,6 @@ from bench.cli.options import (
     Seed,
     Workers,
     request_for,
-    spare_the_collector,
     study_for,
 )
 
@@ -68,7 +67,6 @@ def merge(
     iou: Annotated[float, Option(min=0, max=1, help="A box falls above this overlap.")] = 0.1,
 ) -> None:
     """Merge detections on tiles into detections on whole scenes."""
-    spare_the_collector()
     from bench.scoring.merge_files import merge_files
 
     read, kept = merge_files(source, destination, iou)

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Context, Option
 
-from bench.cli.options import Names, Papers, Scale, spare_the_collector, study_for
+from bench.cli.options import Names, Papers, Scale, study_for
 from bench.errors import DetreproError
 from bench.files import PROJECT
 
@@ -64,7 +64,6 @@ def report(
     if published and not (study := study.published).layout.runs.exists():
         raise DetreproError(f"{study.layout.folder}: holds no published runs")
     if not stamp.is_current(study):
-        spare_the_collector()
         from bench.rendering.page import write_report  # with pandas and matplotlib
 
         write_report(study)

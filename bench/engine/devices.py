@@ -13,6 +13,7 @@ from contextlib import ExitStack, contextmanager, suppress
 import torch
 from filelock import FileLock, Timeout
 
+from bench.collector import resume_the_collector
 from bench.engine.cards import require_drivable, taken_cards, visible_cards
 from bench.errors import DetreproError
 from bench.spec.layout import LEASES
@@ -61,6 +62,7 @@ def leased(wanted: Device, count: int = 1, *, wait: bool = True) -> Iterator[lis
 
 def make_current(device: torch.device) -> torch.device:
     """So that nothing lands on GPU 0 by default. From here on, this process holds the card."""
+    resume_the_collector()
     if device.type == "cuda":
         torch.cuda.set_device(device)
         torch.backends.cudnn.benchmark = True  # canvases come in at most three shapes

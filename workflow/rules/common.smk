@@ -5,6 +5,7 @@ from pathlib import Path
 
 from snakemake.settings.types import DeploymentMethod
 
+from bench.collector import spare_the_collector
 from bench.engine.allocator import KEEP_MEMORY
 from bench.engine.cards import visible_cards
 from bench.errors import DetreproError
@@ -34,6 +35,7 @@ def folder_with_package():
     return folder
 
 
+spare_the_collector()
 with one_line_errors():
     request = read_request(config)
     if workflow.is_main_process:
