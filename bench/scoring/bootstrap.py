@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from bench.files import value_digest
 from bench.geometry.boxes import Floats, Ints
-from bench.scoring.matches import IGNORED, TRUE_POSITIVE, Matching, Outcomes
+from bench.scoring.matches import FALSE_POSITIVE, IGNORED, TRUE_POSITIVE, Matching, Outcomes
 
 REPLICATES = 1000
 _MEAN_WEIGHT = 64  # weights are whole numbers, so that sums are exact and recall can reach 1
@@ -52,15 +52,12 @@ def resampled_ap(
     by_class = {}
     for label, matches in matching.by_class():
         positives = _total_weight(resamples.unit[sought.image[sought.label == label]], weights)
-        units, values = resamples.unit[matches.image], []
-        for outcomes in matches.outcome.T:
-            # What ranks below the last hit changes no precision that counts.
-            last_hit = np.flatnonzero(outcomes == TRUE_POSITIVE).max(initial=-1)
-            counted = np.flatnonzero(outcomes[: last_hit + 1] != IGNORED)
-            values.append(
-                _weighted_ap(units[counted], outcomes[counted], positives, weights, points)
-            )
-        by_class[label] = 100 * np.mean(values, axis=0)
+        # What ranks below the last hit changes no precision that counts.
+        last_hit = np.flatnonzero((matches.outcome == TRUE_POSITIVE).any(axis=1)).max(initial=-1)
+        counted = np.flatnonzero((matches.outcome[: last_hit + 1] != IGNORED).any(axis=1))
+        units, outcomes = resamples.unit[matches.image[counted]], matches.outcome[counted]
+        ap = _weighted_ap(units, outcomes, positives, weights, points)
+        by_class[label] = 100 * ap.mean(axis=0)
     return by_class
 
 
@@ -79,31 +76,56 @@ def _total_weight(units: Ints, weights: Weights) -> Ints:
     return total
 
 
-@njit(cache=True, nogil=True)
+@njit(cache=True, nogil=True, error_model="numpy")
 def _weighted_ap(
     units: Ints, outcomes: Outcomes, positives: Ints, weights: Weights, levels: Floats
 ) -> Floats:
-    """Walks the ranking from its end, where the best precision so far is the envelope.
+    """(T, replicates). Walks the ranking from its end, where the best precision is the envelope.
 
     With no `levels`, it integrates over all points.
     """
-    replicates = weights.shape[1]
-    seen, found = (
-        _total_weight(units, weights),
-        _total_weight(units[outcomes == TRUE_POSITIVE], weights),
-    )
-    envelope, area = np.zeros(replicates), np.zeros(replicates)
-    unserved = np.full(replicates, len(levels))
+    shape = thresholds, replicates = outcomes.shape[1], weights.shape[1]
+    # Most detections are false alarms at every threshold, so these are summed once for all.
+    is_alarm = (outcomes != FALSE_POSITIVE).sum(axis=1) == 0
+    alarms = _total_weight(units[is_alarm], weights)
+    others, found = np.empty(shape, np.int64), np.empty(shape, np.int64)
+    for t in range(thresholds):
+        others[t] = _total_weight(units[~is_alarm & (outcomes[:, t] != IGNORED)], weights)
+        found[t] = _total_weight(units[outcomes[:, t] == TRUE_POSITIVE], weights)
+    envelope, area, unserved = np.zeros(shape), np.zeros(shape), np.full(shape, len(levels))
     for rank in range(len(units) - 1, -1, -1):
         weight = weights[units[rank]]
-        for r in range(replicates if outcomes[rank] == TRUE_POSITIVE else 0):
-            while unserved[r] and levels[unserved[r] - 1] > found[r] / positives[r]:
-                area[r] += envelope[r]
-                unserved[r] -= 1
-            envelope[r] = max(envelope[r], found[r] / seen[r])
-            if not len(levels):
-                area[r] += envelope[r] * weight[r]
-            found[r] -= weight[r]
-        for r in range(replicates):
-            seen[r] -= weight[r]
+        if is_alarm[rank]:
+            _subtract(alarms, weight)
+            continue
+        for t in range(thresholds):
+            if outcomes[rank, t] == TRUE_POSITIVE:
+                if len(levels):
+                    _serve_levels(area[t], unserved[t], envelope[t], found[t], positives, levels)
+                for r in range(replicates):
+                    envelope[t, r] = max(envelope[t, r], found[t, r] / (alarms[r] + others[t, r]))
+                for r in range(0 if len(levels) else replicates):
+                    area[t, r] += envelope[t, r] * weight[r]
+                _subtract(found[t], weight)
+            if outcomes[rank, t] != IGNORED:
+                _subtract(others[t], weight)
     return (area + envelope * unserved) / len(levels) if len(levels) else area / positives
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _serve_levels(
+    area: Floats, unserved: Ints, envelope: Floats, found: Ints, positives: Ints, levels: Floats
+) -> None:
+    """Those above this recall get the envelope. They are evenly spaced, so none is searched for."""
+    for r in range(len(area)):
+        recall = found[r] / positives[r]
+        nearest = np.uint64(recall * (len(levels) - 1) + 0.5)
+        reached = np.int64(nearest) + (levels[nearest] <= recall)
+        area[r] += envelope[r] * (unserved[r] - reached)
+        unserved[r] = reached
+
+
+@njit(cache=True, nogil=True)
+def _subtract(total: Ints, weight: Weights) -> None:
+    for r in range(len(total)):
+        total[r] -= weight[r]
