@@ -13,7 +13,7 @@ from numba import njit
 from numpy.typing import NDArray
 
 from bench.files import value_digest
-from bench.geometry.boxes import Floats, Ints
+from bench.geometry.boxes import Flags, Floats, Ints
 from bench.scoring.matches import FALSE_POSITIVE, IGNORED, TRUE_POSITIVE, Matching, Outcomes
 
 REPLICATES = 1000
@@ -76,40 +76,62 @@ def _total_weight(units: Ints, weights: Weights) -> Ints:
     return total
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+class _Walk(NamedTuple):
+    """Weights down to a rank, and what lies below it. All but the first are (T, replicates)."""
+
+    alarms: Ints  # false at every threshold, as most detections are, and so summed only once
+    others: Ints
+    found: Ints
+    envelope: Floats  # the best precision
+    area: Floats
+    unserved: Ints  # how many recall levels have no precision yet
+
+
 def _weighted_ap(
     units: Ints, outcomes: Outcomes, positives: Ints, weights: Weights, levels: Floats
 ) -> Floats:
-    """(T, replicates). Walks the ranking from its end, where the best precision is the envelope.
+    """(T, replicates). With no `levels`, it integrates over all points."""
+    is_alarm = (outcomes == FALSE_POSITIVE).all(axis=1)
+    others, found = (
+        np.stack([_total_weight(units[column], weights) for column in chosen.T])
+        for chosen in ((outcomes != IGNORED) & ~is_alarm[:, None], outcomes == TRUE_POSITIVE)
+    )
+    empty = np.zeros(found.shape), np.zeros(found.shape), np.full(found.shape, len(levels))
+    walk = _Walk(_total_weight(units[is_alarm], weights), others, found, *empty)
+    _walk_up(walk, units, np.ascontiguousarray(outcomes), is_alarm, positives, weights, levels)
+    if len(levels):
+        return (walk.area + walk.envelope * walk.unserved) / len(levels)
+    return walk.area / positives
 
-    With no `levels`, it integrates over all points.
-    """
-    shape = thresholds, replicates = outcomes.shape[1], weights.shape[1]
-    # Most detections are false alarms at every threshold, so these are summed once for all.
-    is_alarm = (outcomes != FALSE_POSITIVE).sum(axis=1) == 0
-    alarms = _total_weight(units[is_alarm], weights)
-    others, found = np.empty(shape, np.int64), np.empty(shape, np.int64)
-    for t in range(thresholds):
-        others[t] = _total_weight(units[~is_alarm & (outcomes[:, t] != IGNORED)], weights)
-        found[t] = _total_weight(units[outcomes[:, t] == TRUE_POSITIVE], weights)
-    envelope, area, unserved = np.zeros(shape), np.zeros(shape), np.full(shape, len(levels))
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _walk_up(
+    walk: _Walk,
+    units: Ints,
+    outcomes: Outcomes,
+    is_alarm: Flags,
+    positives: Ints,
+    weights: Weights,
+    levels: Floats,
+) -> None:
+    """From the end of the ranking, so that the best precision so far is the envelope."""
+    alarms, others, found, envelope, area, unserved = walk
     for rank in range(len(units) - 1, -1, -1):
         weight = weights[units[rank]]
         if is_alarm[rank]:
             _subtract(alarms, weight)
             continue
-        for t in range(thresholds):
+        for t in range(outcomes.shape[1]):
             if outcomes[rank, t] == TRUE_POSITIVE:
                 if len(levels):
                     _serve_levels(area[t], unserved[t], envelope[t], found[t], positives, levels)
-                for r in range(replicates):
+                for r in range(len(weight)):
                     envelope[t, r] = max(envelope[t, r], found[t, r] / (alarms[r] + others[t, r]))
-                for r in range(0 if len(levels) else replicates):
+                for r in range(0 if len(levels) else len(weight)):
                     area[t, r] += envelope[t, r] * weight[r]
                 _subtract(found[t], weight)
             if outcomes[rank, t] != IGNORED:
                 _subtract(others[t], weight)
-    return (area + envelope * unserved) / len(levels) if len(levels) else area / positives
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
