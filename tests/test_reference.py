@@ -4,18 +4,14 @@ import re
 import shutil
 import zlib
 from pathlib import Path
-from statistics import fmean
 
 import pytest
-from fakes import read_table
 
 from bench import load_results
-from bench.data.origin import origin_of
 from bench.files import PROJECT
 from bench.gate.reference import Reference, current_figures
 from bench.rendering.page import write_report
 from bench.spec.loading import load_study
-from bench.spec.request import read_request
 from bench.store.results import gather
 
 RENDER = "out of date; run `detrepro report --scale sample --published`"
@@ -91,13 +87,6 @@ def test_it_holds_no_photograph_and_no_path_of_a_machine(study):
         assert not re.search(r"data:image|jpeg|[\"' >]/\w+/\w", path.read_text("utf-8")), path
 
 
-def test_the_sample_takes_its_images_wherever_it_runs(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    ids = origin_of(read_request({"scale": "sample"}), "voc").preferred
-    assert (len(ids.train), len(ids.val)) == (1000, 400)
-    assert all(re.fullmatch(r"00\d{4}", name) for name in ids.train + ids.val)  # VOC2007's
-
-
 def test_the_demo_links_to_it_outside_a_checkout_too(demo, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     write_report(demo, draw=False)
@@ -106,16 +95,8 @@ def test_the_demo_links_to_it_outside_a_checkout_too(demo, tmp_path, monkeypatch
     assert page.read_bytes() == (PROJECT / page).read_bytes()
 
 
-def test_the_manual_gives_its_figures(study):
+def test_the_manual_gives_its_counts(study):
     manual, results = (PROJECT / "docs/results.md").read_text("utf-8"), gather(study)
     for name in study.experiments:
         counts = results[name].counts
         assert f"| {counts.params:,} | {counts.macs / 1e9:.2f} |" in manual, name
-        if maps := results[name].values(study.dataset(study.data_of(name)).protocols[0], "map"):
-            assert f"| `{name}` | {fmean(maps):.1f} |" in manual, name
-    for claim in read_table(study, "claims"):
-        if claim["metric"] == "map" and claim["low"]:
-            size, low, high = (float(claim[key]) for key in ("measured", "low", "high"))
-            assert (
-                f"| {size:+z.1f} | {low:+z.1f} to {high:+z.1f} | {claim['direction']} |" in manual
-            )

@@ -103,8 +103,8 @@ def test_claims_rest_on_the_common_classes_and_runs_show_all(empty_folder):
     store_runs(study, "yolo-faster", [35, 36, 37], others=-10)
     write_csv_files(study)
     run = read_table(study, "runs")[0]
-    assert run["protocol"] == "common-scenes-11-point"
-    assert (float(run["map"]), float(run["map:scenes-11-point"])) == (30, 20)
+    assert run["protocol"] == "scenes-11-point"
+    assert (float(run["map"]), float(run["map:common-scenes-11-point"])) == (20, 30)
     cell = next(c for c in read_table(study, "cells") if c["experiment"] == "yolov5s" and c["low"])
     assert cell["basis"] == "common-tiles-all-point"
 

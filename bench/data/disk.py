@@ -9,6 +9,8 @@ from bench.errors import DetreproError
 from bench.files import partial_of
 from bench.spec.sources import Download
 
+MOST_FEATURE_GIGABYTES = 32  # cached of one split; the study's training images take 28 in float32
+
 
 def gigabytes_to_download(downloads: Iterable[Download]) -> float:
     by_path = {download.path: download for download in downloads}

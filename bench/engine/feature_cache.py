@@ -13,12 +13,11 @@ import torch
 from safetensors.torch import load, save
 from torch import Tensor, nn
 
-from bench.data.disk import free_gigabytes
+from bench.data.disk import MOST_FEATURE_GIGABYTES, free_gigabytes
 from bench.files import replacing
 from bench.models.detector import Detector
 from bench.store.code import FEATURES, code_digest
 
-_MAX_BYTES = 32e9  # of one split; the study's training images take 28e9 in float32
 _SPARE_GIGABYTES = 5  # that it leaves free on the disk
 
 
@@ -47,8 +46,8 @@ def _cache(backbone: nn.Module, folder: Path, inputs: int) -> None:
         if (path := own_folder() / key.hexdigest()[:32]).exists():
             return [level for _, level in sorted(load(path.read_bytes()).items())]
         levels = [level.permute(0, 2, 3, 1).contiguous() for level in compute(images)]
-        all_fit = inputs * sum(level[0].nbytes for level in levels) <= _MAX_BYTES
-        if all_fit and free_gigabytes(folder) > _SPARE_GIGABYTES:
+        gigabytes = inputs * sum(level[0].nbytes for level in levels) / 1e9
+        if gigabytes <= MOST_FEATURE_GIGABYTES and free_gigabytes(folder) > _SPARE_GIGABYTES:
             # Another run may be storing the same features.
             with replacing(path, writer=uuid4().hex) as partial:
                 partial.write_bytes(save({str(n): level for n, level in enumerate(levels)}))

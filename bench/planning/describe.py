@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
 
-from bench.data.disk import free_gigabytes
+from bench.data.disk import MOST_FEATURE_GIGABYTES, free_gigabytes
 from bench.errors import DetreproError
 from bench.planning.budget import answers
 from bench.planning.plan import Plan
@@ -90,6 +90,9 @@ def _data_lines(plan: Plan) -> Iterator[str]:
         yield f"{plan.study.dataset(dataset).title}: {state}"
     if plan.backbones:
         yield f"ImageNet weights: {', '.join(plan.backbones)}"
+    trained = (plan.study.experiment(run.name) for run in plan.runs if plan.trains(run))
+    if not plan.uses_gpu and any(each.has_few_features for each in trained):
+        yield f"Feature cache: up to {MOST_FEATURE_GIGABYTES} GB a split, where the disk has room"
     sizes = plan.gigabytes
     yield (
         f"Download: {sizes[DOWNLOADS]:,.1f} GB. Disk: about {sum(sizes.values()):,.1f} GB more, "

@@ -62,7 +62,7 @@ def _runs(results: Results) -> Iterator[dict[str, Any]]:
     for run in results.runs:
         if not (scores := run.scores):
             continue
-        protocol, official = next(iter(scores.protocols.items()))
+        protocol, official = scores.data.settings.benchmark.official, scores.official
         row = {
             "experiment": run.name,
             "seed": run.seed,

@@ -104,6 +104,12 @@ class Experiment(TrainingSettings):
     inference: Inference
 
     @property
+    def has_few_features(self) -> bool:
+        """Whether its backbone is frozen and it only flips, so that a CPU can cache them all."""
+        backbone = self.model.timm_backbone
+        return bool(backbone and backbone.frozen_stages == 5 and self.recipe.augmentation.variants)
+
+    @property
     def training(self) -> TrainingSettings:
         return TrainingSettings(model=self.model, input=self.input, recipe=self.recipe)
 

@@ -219,7 +219,7 @@ class Scores(Record):
 
     @property
     def official(self) -> Accuracy:
-        return next(iter(self.protocols.values()))
+        return self.protocols[self.data.settings.benchmark.official]
 
     def repeats(self, other: "Scores") -> bool:
         """Another seed neither makes the same errors nor draws the same boxes."""

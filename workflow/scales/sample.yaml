@@ -2,7 +2,7 @@
 summary: >-
   Narrow models were trained on small images, and FCOS's backbone was frozen. That shows which row
   learns best at this size, and not what the papers' models reach.
-on_request: [coco, dota2] # these would score about zero, or only repeat a row
+on_request: [coco, dota2] # the first is not known to learn so small; the second repeats a row
 seeds: 3
 threads: 1
 curve: {points: 4, images: 64}
