@@ -40,7 +40,7 @@ experiments:
     input: {size: [224, 224], fit: stretch}
     recipe: &recipe
       batch: 8
-      epochs: 12
+      epochs: 24
       optimiser: adamw
       learning_rate: 0.001
       weight_decay: 0.05
@@ -51,5 +51,5 @@ experiments:
   coco: *images
   dota: &tiles
     input: {size: [256, 256]}
-    recipe: {<<: *recipe, learning_rate: 0.002}
+    recipe: {<<: *recipe, epochs: 12, learning_rate: 0.002}
   dota2: *tiles
