@@ -3,17 +3,16 @@
 import os
 import subprocess
 import sys
-import time
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from statistics import median
-from tempfile import TemporaryFile
 from typing import NamedTuple
 
 from bench.engine.allocator import KEEP_MEMORY
 from bench.files import PROJECT
 
 DETREPRO = (sys.executable, "-m", "bench")
+_WATCH = (sys.executable, "-I", Path(__file__).with_name("watch.py"))
 HEADING = (
     "| Work | Peer | Ours | Theirs | Ratio | Target | Peak GB, ours and theirs |\n"
     + "|---" * 7
@@ -43,17 +42,14 @@ class Taken(NamedTuple):
 def run(*command: object, folder: Path | None = None, keep_memory: bool = False) -> Taken:
     paths = os.pathsep.join(filter(None, [str(PROJECT), os.environ.get("PYTHONPATH")]))
     environment = {**os.environ, "PYTHONPATH": paths, **(KEEP_MEMORY if keep_memory else {})}
-    with TemporaryFile("w+") as output, TemporaryFile("w+") as errors:
-        began = time.perf_counter()
-        process = subprocess.Popen(
-            list(map(str, command)), cwd=folder, env=environment, stdout=output, stderr=errors
-        )
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds, process.returncode = time.perf_counter() - began, os.waitstatus_to_exitcode(status)
-        output.seek(0), errors.seek(0)
-        if process.returncode:
-            sys.exit(f"{' '.join(map(str, command))} failed:\n{output.read()}{errors.read()}")
-        return Taken(seconds, usage.ru_maxrss * 1024 / 1e9, output.read())
+    words = list(map(str, command))
+    ended = subprocess.run(
+        [*_WATCH, *words], cwd=folder, env=environment, capture_output=True, text=True, check=False
+    )
+    if ended.returncode:
+        sys.exit(f"{' '.join(words)} failed:\n{ended.stdout}{ended.stderr}")
+    seconds, peak = map(float, ended.stderr.splitlines()[-1].split())
+    return Taken(seconds, peak / 1e9, ended.stdout)
 
 
 def in_turns(contenders: Mapping[str, Callable[[], Taken]], turns: int) -> dict[str, list[Taken]]:

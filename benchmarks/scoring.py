@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
+from benchmarks.generated import write_coco_files
 from benchmarks.measure import DETREPRO, Setting, Taken, in_turns, line, require, run
 
 _DEVKIT = Path(sys.executable).with_name("dotadevkit")
@@ -149,11 +150,8 @@ def _bootstrap(size: int, how: str) -> Taken:
 
 
 def _coco_files(setting: Setting, size: int) -> tuple[Path, Path]:
-    """Written by another process, since a child's peak memory starts from its parent's."""
     (folder := setting.scratch / f"coco-{size}").mkdir()
-    call = f"write_coco_files(Path(), {5000 * size}, {36_000 * size}, {500_000 * size})"
-    imports = "from pathlib import Path; from benchmarks.generated import write_coco_files"
-    run(sys.executable, "-c", f"{imports}; {call}", folder=folder)
+    write_coco_files(folder, 5000 * size, 36_000 * size, 500_000 * size)
     return folder / "truth.json", folder / "results.json"
 
 
