@@ -46,6 +46,9 @@ rule fetch:
 onstart:
     if not markers_lock:
         sys.exit(f"error: another workflow is running in {study.layout.folder}")
+    if workflow.local_exec:
+        # It only protects a cluster's queue, and its timers delay the exit. No flag turns it off.
+        workflow.scheduler.job_rate_limiter = None
     if is_planned("report"):
         with one_line_errors():
             plan.refuse_if_unsafe(locally=workflow.local_exec)

@@ -71,8 +71,13 @@ def dota(setting: Setting) -> Iterator[str]:
 
 
 def merge(setting: Setting) -> Iterator[str]:
-    tiles = _repeated(setting, "merge", "tiles", 1)
-    ours, theirs = setting.scratch / "ours", setting.scratch / "theirs"
+    for copies in (1, _DOTA_COPIES):
+        yield _merge_line(setting, copies)
+
+
+def _merge_line(setting: Setting, copies: int) -> str:
+    tiles = _repeated(setting, "merge", "tiles", copies)
+    ours, theirs = tiles.with_name("ours"), tiles.with_name("theirs")
     theirs.mkdir()
     contenders: dict[str, Callable[[], Taken]] = {
         "ours": partial(_merge, tiles, ours),
@@ -87,7 +92,8 @@ def merge(setting: Setting) -> Iterator[str]:
 
     for path in theirs.iterdir():
         require(boxes(path) == boxes(ours / path.name), f"the boxes in {path.name}")
-    yield line("Merging 96,286 detections", "dotadevkit", taken["ours"], taken["theirs"], target=3)
+    work = f"Merging {96_286 * copies:,} detections"
+    return line(work, "dotadevkit", taken["ours"], taken["theirs"], target=3)
 
 
 def coco(setting: Setting) -> Iterator[str]:

@@ -9,8 +9,9 @@ from benchmarks.measure import DETREPRO, Setting, limit_line, require, run
 def demo(setting: Setting) -> Iterator[str]:
     whole = run(*DETREPRO, "run", folder=setting.scratch)
     yield limit_line("The demo", [whole], 240)
+    records = {path: path.stat().st_mtime_ns for path in setting.scratch.rglob("scores.json")}
     again = [run(*DETREPRO, "run", folder=setting.scratch) for _ in range(setting.turns)]
-    require("training" not in again[0].output, "the demo was not done")
+    require(all(path.stat().st_mtime_ns == then for path, then in records.items()), "it ran again")
     yield limit_line("A run with nothing to do", again, 2)
 
 

@@ -1,17 +1,22 @@
 """The calibration's search, and the peers that need no further package."""
 
 import math
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import torch
 
+from bench.cost.counts import count_operations
 from bench.errors import DetreproError
+from bench.models.build import build_detector
 from bench.models.detector import Targets
 from bench.search.held_out import SEARCH_SEED
+from bench.spec.loading import load_study
 from benchmarks.calibration.contests import CONTENDERS
 from benchmarks.calibration.search import search, shortest
 from benchmarks.calibration.trial import Outcome
+from benchmarks.trainers.task import gmac_of
 
 
 def searched(name, score):
@@ -75,3 +80,12 @@ def test_the_circular_label_peer_gives_back_the_object_that_it_is_taught():
     with torch.no_grad():
         found = model.select(model.decode(maps).at(0), experiment.inference).at(0)
     assert (found.labels, found.boxes.tolist()) == (1, pytest.approx(box, rel=0.03))
+
+
+@pytest.mark.parametrize("name", ["fcos", "yolov5s"])
+def test_the_benchmarks_count_a_training_model_as_fvcore_counts_the_papers(name):
+    settings = load_study("demo").experiment(name).training
+    model = build_detector(settings.model, 4)
+    gmac = gmac_of(model.train(), SimpleNamespace(settings=settings))
+    macs = count_operations(model, settings.input.canvas).macs[model]
+    assert 1e9 * gmac == pytest.approx(macs, rel=1e-9)

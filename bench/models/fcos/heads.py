@@ -46,7 +46,7 @@ class FcosHead(nn.Module):
         if not self.training:
             return [layer(x) for layer in layers]
         # As one convolution, which takes no longer than either.
-        weight, bias = (torch.cat([each.get_parameter(k) for each in layers]) for k in _TENSORS)
+        weight, bias = (torch.cat([getattr(each, k) for each in layers]) for k in _TENSORS)
         return F.conv2d(x, weight, bias, padding=1).split([4, 1], dim=1)
 
 

@@ -1,6 +1,7 @@
 """YOLOv5s's backbone, in the generation that Figure 3 describes: Focus, C3 and SPP."""
 
 from collections.abc import Iterable, Sequence
+from typing import cast
 
 from torch import Tensor, nn
 from torch.nn import functional as F
@@ -49,7 +50,7 @@ class Focus(nn.Sequential):
             return layers(slices(images))
         conv, norm, activation = layers.children()
         # The same as one 6x6 at stride 2, which moves no pixels.
-        weight = F.pixel_shuffle(conv.get_parameter("weight"), 2)
+        weight = F.pixel_shuffle(cast(Tensor, conv.weight), 2)
         return activation(norm(F.conv2d(images, weight, stride=2, padding=2)))
 
 
