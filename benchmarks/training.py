@@ -19,50 +19,38 @@ def train(trainer: str, experiment: str, scale: str, device: str, *options: str)
 
 def fcos(setting: Setting) -> Iterator[str]:
     for scale in ("sample", "paper"):
-        ours, theirs = (
-            partial(train, who, "fcos", scale, "cpu") for who in ("ours", "torchvision")
-        )
-        contenders = {
-            "defaults": ours,
-            "theirs": theirs,
-            "theirs alike": partial(theirs, "--channels-last"),
-        }
-        taken = in_turns({**contenders, "plain": partial(ours, "--plain")}, setting.turns)
-        counts = [json.loads(each[0].output) for each in taken.values()]
-        require(
-            all(math.isclose(each["gmac"], counts[0]["gmac"]) for each in counts), "their layers"
-        )
-        rates = partial(line, unit="images/s")
-        yield rates(
-            f"`fcos` at {scale} size, our defaults",
-            "torchvision",
-            taken["defaults"],
-            taken["theirs"],
-        )
-        yield rates(
-            f"`fcos` at {scale} size, both plain",
-            "torchvision",
-            taken["plain"],
-            taken["theirs alike"],
-            target=1.5,
-        )
+        for how, target, ours, theirs in _contests("fcos", scale, "torchvision", setting.turns):
+            require(math.isclose(_gmac(ours), _gmac(theirs)), "their layers")
+            work = f"`fcos` at {scale} size, {how}"
+            yield line(work, "torchvision", ours, theirs, unit="images/s", target=target)
 
 
 def yolo(setting: Setting) -> Iterator[str]:
-    taken = in_turns(
-        {who: partial(train, who, "yolov5s", "paper", "cpu") for who in ("ours", "ultralytics")},
-        setting.turns,
-    )
-    gmac = {who: json.loads(turns[0].output)["gmac"] for who, turns in taken.items()}
-    ours, theirs = (
-        [t._replace(seconds=t.seconds / gmac[who]) for t in turns] for who, turns in taken.items()
-    )
-    peer = f"Ultralytics YOLO11s-OBB ({gmac['ultralytics']:.1f})"
-    yield line(
-        f"`yolov5s` ({gmac['ours']:.1f} GMAC), per operation",
-        peer,
-        ours,
-        theirs,
-        unit="GMAC/s",
-        target=1.5,
-    )
+    for how, target, ours, theirs in _contests("yolov5s", "paper", "ultralytics", setting.turns):
+        work = f"`yolov5s` ({_gmac(ours):.1f} GMAC) per operation, {how}"
+        peer = f"Ultralytics YOLO11s-OBB ({_gmac(theirs):.1f})"
+        ours, theirs = (
+            [each._replace(seconds=each.seconds / _gmac(side)) for each in side]
+            for side in (ours, theirs)
+        )
+        yield line(work, peer, ours, theirs, unit="GMAC/s", target=target)
+
+
+def _contests(
+    experiment: str, scale: str, peer: str, turns: int
+) -> Iterator[tuple[str, float | None, list[Taken], list[Taken]]]:
+    """Each side as it comes, and then both in float32 with channels last."""
+    ours, theirs = (partial(train, who, experiment, scale, "cpu") for who in ("ours", peer))
+    contenders = {
+        "ours": ours,
+        "theirs": theirs,
+        "ours plain": partial(ours, "--plain"),
+        "theirs plain": partial(theirs, "--channels-last"),
+    }
+    taken = in_turns(contenders, turns)
+    yield "our defaults", None, taken["ours"], taken["theirs"]
+    yield "both plain", 1.5, taken["ours plain"], taken["theirs plain"]
+
+
+def _gmac(turns: list[Taken]) -> float:
+    return json.loads(turns[0].output)["gmac"]

@@ -38,6 +38,8 @@ def trainer(task: Task) -> Trainer:
     images = build_yolo_dataset(options, str(task.scratch / "images"), recipe.batch, data)
     model = OBBModel("yolo11s-obb.yaml", nc=len(split.classes), verbose=False).train()
     model.args, gmac = options, gmac_of(model, task)
+    if task.channels_last:
+        model.to(memory_format=torch.channels_last)
     optimiser = torch.optim.Adam(model.parameters(), recipe.learning_rate)
 
     def steps() -> Iterator[int]:
