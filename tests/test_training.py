@@ -218,7 +218,7 @@ def test_loaded_imagenet_weights_give_timms_features(tmp_path):
 
 @pytest.mark.parametrize(
     ("kernel", "dilation", "size"),
-    [(7, 3, (16, 11)), (5, 2, (9, 8)), (5, 1, (7, 12)), (7, 2, (1, 2))],
+    [(7, 3, (16, 11)), (5, 2, (9, 8)), (5, 1, (7, 12)), (7, 2, (1, 3)), (5, 2, (2, 2))],
 )
 def test_a_depthwise_convolution_trains_as_torchs(kernel, dilation, size):
     layer = DepthwiseConv(4, kernel, dilation)

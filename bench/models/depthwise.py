@@ -19,9 +19,10 @@ class DepthwiseConv(nn.Conv2d):
         super().__init__(channels, channels, kernel, 1, padding, dilation, channels, bias)
 
     def forward(self, x: Tensor) -> Tensor:
-        if not (self.training and x.is_cpu):
-            return super().forward(x)
         (batch, _, height, width), d = x.shape, self.dilation[0]
+        # Sub-grids of one cell would have 1x1 kernels, which PyTorch convolves one group at a time.
+        if not (self.training and x.is_cpu) or max(height, width) <= d:
+            return super().forward(x)
         dtype = torch.get_autocast_dtype("cpu") if torch.is_autocast_enabled("cpu") else x.dtype
         cells = F.pad(x.to(dtype), (0, -width % d, 0, -height % d))
         cells = cells.permute(0, 2, 3, 1).unflatten(2, (-1, d)).unflatten(1, (-1, d))
