@@ -1,5 +1,6 @@
 """What the report concludes, when it is made again, and what it leaves in its folders."""
 
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -51,6 +52,21 @@ def test_the_answer_follows_the_verdicts(counts, short, tally):
         store_counts(study, "small", *counts)
     answer = findings.answer(review(gather(study), "mine"))
     assert (answer.short, answer.tally) == (short, f"Of its 2 claims, {tally}.")
+
+
+@pytest.mark.parametrize("scale", ["sample", "demo"])
+def test_the_first_screen_says_where_a_smaller_test_on_real_data_points(scale):
+    study = load_study(scale)
+    for name, mean in {"fcos": 50, "dlmfcos": 60, "fcos-stdconv": 70, "fcos-mbconv": 60}.items():
+        store_runs(study, name, [mean - 0.1, mean, mean + 0.1])
+    store_runs(study, "fcos-pan", [20])  # too few seeds for a direction
+    write_report(study, draw=False)
+    first_screen = study.layout.report.read_text("utf-8").split("What the verdicts mean")[0]
+    expected = ["as claimed", "against the claim", "unclear"] if scale == "sample" else []
+    assert re.findall(r"(\d+) differences? in accuracy (?:is|are) ([^<]+)", first_screen) == [
+        ("1", direction) for direction in expected
+    ]
+    assert ("may not hold at the paper" in first_screen) == bool(expected)
 
 
 def test_the_authors_are_asked_about_the_reading_that_decides_and_about_the_audit(paper):

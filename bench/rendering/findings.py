@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from bench.rendering import anchors, questions
 from bench.rendering.grounds import sizes
+from bench.rendering.overview import is_of_earlier_release
 from bench.rendering.subject import Subject
 from bench.rendering.words import counted, distinct, joined, number_range, signed, span
 from bench.spec.metrics import class_of, kind_of, metric_named, title_of
@@ -17,9 +18,15 @@ from bench.verdicts.cells import Cell
 from bench.verdicts.claims import Ruling
 from bench.verdicts.intervals import MIN_SEEDS
 from bench.verdicts.review import Review
+from bench.verdicts.rules import verdict_by_sign
 
 _SETTLED = ("supported", "contradicted")
 _ABOUT = {"accuracy": "accuracy", "speed": "speed"}  # a count goes by its own title
+_DIRECTIONS = {
+    "supported": "as claimed",
+    "contradicted": "against the claim",
+    "inconclusive": "unclear",
+}
 
 
 class Said(NamedTuple):
@@ -62,6 +69,10 @@ def standing(subject: Subject) -> dict[str, list[Said]]:
     review = subject.review
     places = len(questions.disagreements(review))
     audit = f"it disagrees with itself in {counted(places, 'place')}"
+    asides = {
+        "Other test": list(_directions(subject)),
+        "How sure": list(map(Said, _sureness(subject))),
+    }
     return {
         "Tested": list(map(Said, _tested(subject))),
         "Holds": [*_claims(review, ["supported"]), *_cells(review, "reproduced")],
@@ -74,7 +85,7 @@ def standing(subject: Subject) -> dict[str, list[Said]]:
             *_claims(review, ["not comparable", "inconclusive", "not run"]),
             *_cells(review, "inconclusive", "fitted"),
         ],
-        "How sure": list(map(Said, _sureness(review))),
+        **{label: phrases for label, phrases in asides.items() if phrases},
     }
 
 
@@ -192,7 +203,28 @@ def _cells(review: Review, *verdicts: str) -> Iterator[Said]:
             yield Said(text + aside, anchors.verdict(cells[0]))
 
 
-def _sureness(review: Review) -> Iterator[str]:
+def _in_other_test(subject: Subject) -> dict[str, list[Ruling]]:
+    """By where they point, the differences in accuracy on real data that earn no verdict."""
+    if subject.results.study.scale.generated or is_of_earlier_release(subject.results):
+        return {}
+    found: dict[str, dict[tuple[str, str], Ruling]] = {each: {} for each in _DIRECTIONS.values()}
+    for ruling in subject.review.claims:
+        if (ruling.kind, ruling.verdict) == ("accuracy", "not comparable") and ruling.interval:
+            claim = ruling.claim  # a paper may make it twice
+            alike = found[_DIRECTIONS[verdict_by_sign(claim, ruling.interval)]]
+            alike.setdefault((claim.experiment, claim.baseline), ruling)
+    return {direction: [*alike.values()] for direction, alike in found.items() if alike}
+
+
+def _directions(subject: Subject) -> Iterator[Said]:
+    for direction, rulings in _in_other_test(subject).items():
+        verb = "is" if len(rulings) == 1 else "are"
+        text = f"{counted(len(rulings), 'difference')} in accuracy {verb} {direction}"
+        yield Said(text, anchors.verdict(rulings[0]))
+
+
+def _sureness(subject: Subject) -> Iterator[str]:
+    review = subject.review
     settled = {ruling.kind for ruling in review.claims if ruling.verdict in _SETTLED}
     settled |= {kind_of(c.metric) for c in review.cells if c.verdict in ("reproduced", "differs")}
     if "count" in settled:
@@ -201,6 +233,8 @@ def _sureness(review: Review) -> Iterator[str]:
         yield "counts are exact" + others * tried
     if "accuracy" in settled:
         yield f"accuracy is judged at 95%, over {MIN_SEEDS} seeds or more"
+    elif _in_other_test(subject):
+        yield "the other test is judged at 95%, and may not hold at the paper's size"
     elif any(ruling.kind == "accuracy" for ruling in review.claims):
         yield "nothing here speaks for or against its accuracy"
     if settled and review.paper.readings:
