@@ -53,3 +53,11 @@ experiments:
     input: {size: [256, 256]}
     recipe: {<<: *recipe, epochs: 12, learning_rate: 0.002}
   dota2: *tiles
+
+# The best of each row's trials in sample-trials.csv.
+learning_rates:
+  yolov5s: 0.002
+  yolov5s-fasternet: 0.002
+  yolov5s-fasternet-amffn: 0.002
+  yolo-faster: 0.001
+  yolov5s-rotation-aware: 0.002
