@@ -15,8 +15,9 @@ from bench.data.placement import Placement
 from bench.data.prepare import prepare_dataset
 from bench.data.split import MOSTLY_CUT, Split
 from bench.errors import DetreproError
+from bench.files import PROJECT, WORKFLOW
 from bench.scoring.runs import score_protocols
-from bench.search.grid import widened
+from bench.search.grid import grid_text, widened
 from bench.search.held_out import held_out_task, scored_task
 from bench.search.recipes import Outcome, Trial
 from bench.search.trials import Trials
@@ -124,6 +125,17 @@ def test_a_row_has_its_own_rate_or_its_parents(scale):
     names = "fcos", "dlmfcos", "fcos-stdconv", "fcos-mbconv", "dlmfcos-coco"
     rates = [study.experiment(name).recipe.learning_rate for name in names]
     assert rates == [0.003, 0.5, 0.5, 0.25, 0.003]
+
+
+def test_the_studys_rates_are_the_best_of_their_trials_as_the_manual_gives_them():
+    study, manual = load_study("sample"), (PROJECT / "docs/study.md").read_text("utf-8")
+    known = Trials(WORKFLOW / "scales/sample-trials.csv", Trial, Outcome).recorded()
+    assert study.scale.learning_rates
+    for name, rate in study.scale.learning_rates.items():
+        row = name, study.experiment(name).recipe.epochs
+        scores = {t.rate: known[t].ap50 for t in known if (t.experiment, t.epochs) == row}
+        assert widened([*scores], 2, scores)[1] == rate, name
+        assert f"| `{name}` | {grid_text(scores)} |" in manual
 
 
 @pytest.mark.parametrize("best", [0.00025, 0.002, 0.016])
