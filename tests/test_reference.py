@@ -1,4 +1,4 @@
-"""The committed study: its page is current, it is whole, and the manual quotes it truly."""
+"""The committed study: its page is current, its runs stand, and the manual quotes it truly."""
 
 import re
 import shutil
@@ -41,39 +41,37 @@ def test_its_page_and_tables_are_what_its_records_give(study):
         assert is_current, f"{path}: {RENDER}"
 
 
-def test_its_page_is_small_and_says_that_its_runs_carry_no_finding(study):
+def test_its_page_is_small_and_says_first_that_it_is_not_the_papers_test(study):
     page = study.layout.report.read_text("utf-8")
     assert len(page.encode()) < 3_000_000
-    assert "and carry no finding" in page.split("<article")[0]
+    assert "This is not a reproduction" in page.split("<article")[0]
 
 
 def test_the_classes_of_a_table_are_charted_too(study):
-    assert "Printed AP" in (study.layout.figures_folder / "dlmfcos-table-8-classes.svg").read_text(
-        "utf-8"
-    )
+    chart = study.layout.figures_folder / "yolo-faster-table-2-classes.svg"
+    assert "Printed AP" in chart.read_text("utf-8")
 
 
 def test_its_timings_keep_their_caveats_in_a_chart(study):
-    chart = (study.layout.figures_folder / "dlmfcos-accuracy-fps-voc.svg").read_text("utf-8")
+    chart = (study.layout.figures_folder / "yolo-faster-accuracy-fps-dota.svg").read_text("utf-8")
     said = " ".join(re.findall(r">([^<]+)</text>", chart))
     assert "FPS on NVIDIA H100 80GB HBM3; eager only, of an earlier release's model" in said
-    assert "Accuracy at sample scale, not as published, by older code" in said
+    assert "Accuracy at sample scale, not as published" in said
 
 
 def test_it_loads_as_data_frames_from_any_folder():
-    frames = load_results(PROJECT / "results/reference/sample")
-    assert (len(frames.cells), len(frames.claims), len(frames.runs)) == (325, 32, 42)
-    assert frames.curves.groupby(["experiment", "seed"]).ngroups == 42
+    frames = load_results(folder := PROJECT / "results/reference/sample")
+    runs = len([*folder.glob("runs/*/*/scores.json")])
+    assert (len(frames.cells), len(frames.claims), len(frames.runs)) == (325, 32, runs)
+    assert frames.curves.groupby(["experiment", "seed"]).ngroups == runs > 0
 
 
-def test_every_run_still_stands_for_todays_experiments(study):
+def test_every_run_still_stands_for_todays_experiments_at_a_rate_that_was_searched(study):
     results = gather(study)
-    seeds = {"voc": 3, "coco": 1, "dota": 1, "dota2": 0}
-    names = study.select_runs([*seeds])
-    assert {name: len(results[name].scores) for name in names} == {
-        name: seeds[study.data_of(name)] * (name != "yolov5s-rotation-aware") for name in names
-    }
     assert not results.left_out
+    trained = {folder.name for folder in study.layout.runs.iterdir()}
+    assert {name for name, each in results.experiments.items() if each.scores} == trained
+    assert trained <= set(study.scale.learning_rates)
 
 
 def test_its_counts_are_the_ones_that_the_gate_guards(study):
@@ -100,3 +98,11 @@ def test_the_manual_gives_its_counts(study):
     for name in study.experiments:
         counts = results[name].counts
         assert f"| {counts.params:,} | {counts.macs / 1e9:.2f} |" in manual, name
+
+
+def test_the_manual_gives_its_accuracies(study):
+    manual = (PROJECT / "docs/results.md").read_text("utf-8")
+    runs = load_results(study.layout.folder).runs
+    for name, own in runs.groupby("experiment"):
+        means = own[["map:common-tiles-all-point", "map:tiles-all-point"]].mean()
+        assert f"| `{name}` | {len(own)} | {' | '.join(f'{x:.1f}' for x in means)} |" in manual

@@ -41,7 +41,9 @@ def test_its_runs_are_reported_with_their_figures_and_left_as_they_are(detrepro,
     stored = read_json(LAYOUT.run("dlmfcos", 0).scores)["protocols"]["11-point"]["figures"]["map"]
     assert rows.keys() == {"dlmfcos", "yolov5s"}
     assert float(rows["dlmfcos"]["map"]) == stored > 50
-    assert "an earlier release&#39;s model.laterals" in study.layout.report.read_text("utf-8")
+    page = study.layout.report.read_text("utf-8")
+    assert "an earlier release&#39;s model.laterals" in page
+    assert "and carry no finding" in page.split("<article")[0]
     assert not gather(study).left_out
     assert stored_files() == before
 
