@@ -15,7 +15,7 @@ import numpy as np
 import pytest
 import yaml
 from browsing import cut_labels, serious_findings
-from fakes import data_summary, store_counts, store_latency, store_runs
+from fakes import data_summary, edit, store_counts, store_latency, store_runs
 from PIL import Image
 from playwright.sync_api import sync_playwright
 from pylatexenc.latex2text import LatexNodes2Text
@@ -364,6 +364,17 @@ def test_a_forest_puts_each_mark_at_its_value(full):
     assert drawn["ours, in another test"] == list(claims.measured)
     assert drawn["95% interval"][0::3] == list(claims.low)
     assert drawn["95% interval"][1::3] == list(claims.high)
+
+
+def test_a_chart_says_when_older_code_trained_its_runs(full, monkeypatch):
+    def caption():
+        results = gather(full)
+        subject = Subject(results, review(results, "dlmfcos"), load_results(full.layout.folder))
+        return subject.test(["fcos", "dlmfcos"])
+
+    today = caption()
+    edit(monkeypatch, "models")
+    assert caption() == today.removesuffix(".") + ", by older code."
 
 
 def test_every_table_and_a_chart_compile_and_fit_the_page(full):
