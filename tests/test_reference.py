@@ -61,15 +61,15 @@ def test_its_timings_keep_their_caveats_in_a_chart(study):
 
 def test_it_loads_as_data_frames_from_any_folder():
     frames = load_results(PROJECT / "results/reference/sample")
-    assert (len(frames.cells), len(frames.claims), len(frames.runs)) == (325, 32, 5)
-    assert frames.curves.groupby(["experiment", "seed"]).ngroups == 5
+    assert (len(frames.cells), len(frames.claims), len(frames.runs)) == (325, 32, 10)
+    assert frames.curves.groupby(["experiment", "seed"]).ngroups == 10
 
 
 def test_every_run_still_stands_for_todays_experiments_at_a_rate_that_was_searched(study):
     results = gather(study)
     assert not results.left_out
     seeds = {name: len(each.scores) for name, each in results.experiments.items() if each.scores}
-    assert seeds == dict.fromkeys(study.select_runs(["dota"]), 1)
+    assert seeds == dict.fromkeys(study.select_runs(["dota"]), 2)
     assert seeds.keys() <= study.scale.learning_rates.keys()
 
 
