@@ -5,11 +5,14 @@ import shutil
 import zlib
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 from bench import load_results
+from bench.cost.counts import count_operations
 from bench.files import PROJECT
 from bench.gate.reference import Reference, current_figures
+from bench.models.build import build_detector
 from bench.rendering.page import write_report
 from bench.spec.loading import load_study
 from bench.store.results import gather
@@ -27,6 +30,11 @@ def study(tmp_path_factory):
         shutil.copytree(PROJECT / folder, folder, ignore=shutil.ignore_patterns("*.csv"))
         write_report(study)
         yield study
+
+
+@pytest.fixture(scope="module")
+def manual():
+    return (PROJECT / "docs/results.md").read_text("utf-8")
 
 
 def test_its_page_and_tables_are_what_its_records_give(study):
@@ -61,15 +69,15 @@ def test_its_timings_keep_their_caveats_in_a_chart(study):
 
 def test_it_loads_as_data_frames_from_any_folder():
     frames = load_results(PROJECT / "results/reference/sample")
-    assert (len(frames.cells), len(frames.claims), len(frames.runs)) == (325, 32, 10)
-    assert frames.curves.groupby(["experiment", "seed"]).ngroups == 10
+    assert (len(frames.cells), len(frames.claims), len(frames.runs)) == (325, 32, 15)
+    assert frames.curves.groupby(["experiment", "seed"]).ngroups == 15
 
 
 def test_every_run_still_stands_for_todays_experiments_at_a_rate_that_was_searched(study):
     results = gather(study)
     assert not results.left_out
     seeds = {name: len(each.scores) for name, each in results.experiments.items() if each.scores}
-    assert seeds == dict.fromkeys(study.select_runs(["dota"]), 2)
+    assert seeds == dict.fromkeys(study.select_runs(["dota"]), 3)
     assert seeds.keys() <= study.scale.learning_rates.keys()
 
 
@@ -92,16 +100,42 @@ def test_the_demo_links_to_it_outside_a_checkout_too(demo, tmp_path, monkeypatch
     assert page.read_bytes() == (PROJECT / page).read_bytes()
 
 
-def test_the_manual_gives_its_counts(study):
-    manual, results = (PROJECT / "docs/results.md").read_text("utf-8"), gather(study)
+def test_the_manual_gives_its_counts(study, manual):
+    results = gather(study)
     for name in study.experiments:
         counts = results[name].counts
         assert f"| {counts.params:,} | {counts.macs / 1e9:.2f} |" in manual, name
 
 
-def test_the_manual_gives_its_accuracies(study):
-    manual = (PROJECT / "docs/results.md").read_text("utf-8")
-    runs = load_results(study.layout.folder).runs
-    for name, own in runs.groupby("experiment"):
-        means = own[["map:common-tiles-all-point", "map:tiles-all-point"]].mean()
-        assert f"| `{name}` | {len(own)} | {' | '.join(f'{x:.1f}' for x in means)} |" in manual
+def test_the_manual_gives_its_accuracies_and_what_each_model_cost(study, manual):
+    for name, runs in load_results(study.layout.folder).runs.groupby("experiment"):
+        common, every = runs["map:common-tiles-all-point"], runs["map:tiles-all-point"]
+        seeds = ", ".join(f"{score:.1f}" for score in common)
+        experiment = study.experiment(name)
+        model = build_detector(experiment.model, study.class_count(name))
+        macs = count_operations(model, experiment.input.canvas)[0][model]
+        figures = f"{common.mean():.1f} | {seeds} | {every.mean():.1f} | {macs / 1e6:.0f}"
+        assert f"| `{name}` | {figures} |" in manual
+
+
+def test_the_manual_gives_every_measured_accuracy_claim_with_its_kinds_of_error(study, manual):
+    kinds = ("localisation", "background", "missed", "classification", "angle", "both", "duplicate")
+    claims = load_results(study.layout.folder).claims.query("metric == 'map' and measured.notna()")
+    assert len(claims) == 4
+    for claim in claims.to_dict("records"):
+        line = "| {table} | {published:+.1f} | {measured:+.1f} | {low:+.1f} to {high:+.1f} |"
+        assert f"{line.format(**claim)} {claim['direction']} |" in manual
+        for row, column in (("experiment", "error"), ("baseline", "baseline_error")):
+            costs = " | ".join(f"{claim[f'{column}:{kind}']:.1f}" for kind in kinds)
+            assert f"| `{claim[row]}` | {costs} |" in manual
+
+
+def test_the_manual_gives_the_gain_of_the_control(study, manual):
+    gain = pd.read_csv(study.layout.tables_folder / "yolo-faster-own-rows.csv").mAP.item()
+    size, interval = gain.removeprefix("'+").split(" ", 1)
+    assert f"gains {size} points for no operations** {interval}" in manual
+
+
+def test_no_open_claim_is_due_more_seeds_by_the_studys_rule(study):
+    claims = load_results(study.layout.folder).claims
+    assert claims.query("direction == 'unclear' and seeds_needed <= 6").empty
