@@ -37,6 +37,11 @@ def manual():
     return (PROJECT / "docs/results.md").read_text("utf-8")
 
 
+@pytest.fixture(scope="module")
+def readme():
+    return " ".join((PROJECT / "README.md").read_text("utf-8").split())
+
+
 def test_its_page_and_tables_are_what_its_records_give(study):
     def content(path):
         """zlib-ng packs the same PDF into other bytes than zlib does."""
@@ -134,6 +139,25 @@ def test_the_manual_gives_the_gain_of_the_control(study, manual):
     gain = pd.read_csv(study.layout.tables_folder / "yolo-faster-own-rows.csv").mAP.item()
     size, interval = gain.removeprefix("'+").split(" ", 1)
     assert f"gains {size} points for no operations** {interval}" in manual
+
+
+def test_the_readme_tallies_the_printed_counts(study, readme):
+    counts = load_results(study.layout.folder).cells.query("metric in ('params', 'flops')")
+    tally = counts.query("verdict != 'quoted'").verdict.value_counts()
+    assert f"**{tally.reproduced} of {tally.sum()} printed counts reproduce**" in readme
+    assert f"{tally.fitted} agree only because we fitted" in readme
+    assert f"{tally.inconclusive} hang on something" in readme
+    assert f"{tally.differs} are out of reach" in readme
+
+
+def test_the_readme_quotes_its_headline_claims(study, readme):
+    claims = load_results(study.layout.folder).claims.set_index("claim")
+    fewer = -claims.loc["voc-flops", ["measured", "readings_high", "readings_low"]]
+    assert "{:.0f}% fewer, and {:.0f}% to {:.0f}% over all readings".format(*fewer) in readme
+    times = 1 + claims.loc["flops", ["measured", "readings_low"]] / 100
+    assert "it is {:.1f} times, and at least {:.1f} times".format(*times) in readme
+    gain = claims.loc["dota-map", ["measured", "low", "high", "published"]]
+    assert "{:.1f} points** (95% interval: {:.1f} to {:.1f}; printed: {})".format(*gain) in readme
 
 
 def test_no_open_claim_is_due_more_seeds_by_the_studys_rule(study):
