@@ -14,8 +14,9 @@ import typer
 
 from bench.engine.cards import require_drivable, visible_cards
 from bench.errors import DetreproError
-from bench.files import PROJECT, write_record
+from bench.files import write_record
 from bench.spec.base import require_known
+from benchmarks.measure import with_project
 
 # The seconds that each may take on a GPU, start-up included. Together they are under 8 minutes.
 STAGES = {"resume": 110, "agree": 30, "latency": 120, "batches": 100, "peer": 70, "nccl": 45}
@@ -50,7 +51,7 @@ def _supervised(stage: str, device: str, out: Path) -> str:
     """This process never touches the card, which may admit only one."""
     command = [sys.executable, "-m", "benchmarks.gpu", stage, f"--device={device}", "--member"]
     limit, began = STAGES[stage] * (1 if device == "cuda" else _CPU_PATIENCE), time.monotonic()
-    environment = {**os.environ, "PYTHONPATH": str(PROJECT), "PYTHONFAULTHANDLER": "1"}
+    environment = with_project() | {"PYTHONFAULTHANDLER": "1"}
     with subprocess.Popen(
         command, env=environment, stdout=subprocess.PIPE, text=True, start_new_session=True
     ) as process:

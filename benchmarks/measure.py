@@ -39,9 +39,14 @@ class Taken(NamedTuple):
     output: str
 
 
-def run(*command: object, folder: Path | None = None, keep_memory: bool = False) -> Taken:
+def with_project() -> dict[str, str]:
+    """The environment in which a child finds this checkout, and all that its parent finds."""
     paths = os.pathsep.join(filter(None, [str(PROJECT), os.environ.get("PYTHONPATH")]))
-    environment = {**os.environ, "PYTHONPATH": paths, **(KEEP_MEMORY if keep_memory else {})}
+    return {**os.environ, "PYTHONPATH": paths}
+
+
+def run(*command: object, folder: Path | None = None, keep_memory: bool = False) -> Taken:
+    environment = with_project() | (KEEP_MEMORY if keep_memory else {})
     words = list(map(str, command))
     ended = subprocess.run(
         [*_WATCH, *words], cwd=folder, env=environment, capture_output=True, text=True, check=False
