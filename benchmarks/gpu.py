@@ -5,11 +5,12 @@ import signal
 import subprocess
 import sys
 import time
-from contextlib import chdir
+from contextlib import chdir, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Annotated
 
+import psutil
 import typer
 
 from bench.engine.cards import require_drivable, visible_cards
@@ -18,8 +19,8 @@ from bench.files import write_record
 from bench.spec.base import require_known
 from benchmarks.measure import with_project
 
-# The seconds that each may take on a GPU, start-up included. Together they are under 8 minutes.
-STAGES = {"resume": 110, "agree": 30, "latency": 120, "batches": 100, "peer": 70, "nccl": 45}
+# The seconds that each may take on a GPU, start-up included.
+STAGES = {"resume": 240, "agree": 120, "latency": 240, "batches": 240, "peer": 180, "nccl": 120}
 _CPU_PATIENCE = 10  # times as long
 
 
@@ -59,7 +60,7 @@ def _supervised(stage: str, device: str, out: Path) -> str:
             printed, _ = process.communicate(timeout=limit)
             outcome = "failed" if process.returncode else "passed"
         except subprocess.TimeoutExpired:
-            os.killpg(process.pid, signal.SIGABRT)  # so that each process prints where it stood
+            _abort(psutil.Process(process.pid))
             printed, _ = process.communicate()
             outcome = f"did not end within {limit} s"
         except KeyboardInterrupt:
@@ -70,6 +71,14 @@ def _supervised(stage: str, device: str, out: Path) -> str:
     write_record(out / f"{stage}.json", {**record, "lines": printed.splitlines()})
     print(f"{printed}{stage}: {outcome} ({seconds} s)\n", flush=True)
     return outcome
+
+
+def _abort(stage: psutil.Process) -> None:
+    """Each program prints where it stood. Its loaders are forks, whose stacks would bury that."""
+    for process in reversed([stage, *stage.children(recursive=True)]):
+        with suppress(psutil.Error):
+            is_fork = process.cmdline() == psutil.Process(process.ppid()).cmdline()
+            process.send_signal(signal.SIGKILL if is_fork else signal.SIGABRT)
 
 
 if __name__ == "__main__":

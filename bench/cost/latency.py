@@ -20,7 +20,7 @@ from bench.store.code import TIMING, code_digest
 from bench.store.costs import model_digest
 from bench.store.records import Latency, Quartiles
 
-GPU_TIMING = Timing(warmup=50, passes=200)
+GPU_TIMING = Timing(warmup=10, passes=100)
 LOAD_OBJECTS, LOAD_BOXES_EACH = 50, 20
 _LOAD_BOXES = LOAD_OBJECTS * LOAD_BOXES_EACH
 _TURNS, _ATTEMPTS = 10, 3
@@ -66,6 +66,19 @@ class _Timed:
         self.detections = len(model.select(self.load, self.experiment.inference).scores)
         return Pass(network, self.now() - start, time.thread_time() - busy)
 
+    def fits_a_graph(self) -> bool:
+        """A graph cannot hold a wait for the GPU, such as that for a shape which boxes decide."""
+        if self.device.type != "cuda" or not isinstance(self.model, DenseDetector):
+            return False
+        torch.cuda.set_sync_debug_mode("error")
+        try:
+            self.model(self.image)
+        except RuntimeError:  # a user's part
+            return False
+        finally:
+            torch.cuda.set_sync_debug_mode("default")
+        return True
+
     def as_graph(self) -> Callable[[], Pass]:
         """The network alone. Its eager passes have already chosen cuDNN's kernels."""
         with torch.cuda.graph(graph := torch.cuda.CUDAGraph()):
@@ -82,21 +95,15 @@ class _Timed:
 
 @torch.inference_mode()
 def time_experiments(
-    catalogue: Catalogue,
-    names: Sequence[str],
-    device: torch.device,
-    cpu_timing: Timing,
-    *,
-    graphs: bool = False,
+    catalogue: Catalogue, names: Sequence[str], device: torch.device, cpu_timing: Timing
 ) -> dict[str, Latency]:
-    """Batch 1 in float32: the network alone, with NMS, and with `graphs` as a CUDA graph."""
+    """Batch 1 in float32: the network alone, with NMS, and on a GPU as a CUDA graph."""
     on_gpu, sitting = device.type == "cuda", uuid4().hex[:12]
     timing = GPU_TIMING if on_gpu else cpu_timing
     models = {name: _Timed(catalogue, name, device) for name in names}
     eager = in_turns({name: each.eager for name, each in models.items()}, timing)
-    # The other detectors' shapes depend on their boxes, which a graph cannot hold.
-    dense = [name for name in names if isinstance(models[name].model, DenseDetector)]
-    replayed = in_turns({n: models[n].as_graph() for n in dense if graphs and on_gpu}, timing)
+    graphs = {name: each.as_graph() for name, each in models.items() if each.fits_a_graph()}
+    replayed = in_turns(graphs, timing)
     load, machine = {"objects": LOAD_OBJECTS, "candidates": _LOAD_BOXES}, describe_machine(device)
     return {
         name: Latency(

@@ -16,6 +16,8 @@ from bench.spec.loading import load_study
 from bench.spec.request import Hardware
 from benchmarks.trainers.task import Task
 
+_GPU_IMAGES = 2560  # several times what the loaders hold ready
+
 
 def main(
     trainer: str,
@@ -24,11 +26,14 @@ def main(
     device: str,
     plain: bool = False,
     channels_last: bool = False,
+    compiled: bool = False,
 ) -> None:
     study = load_study(scale)
-    how = plan_execution(study.scale, Hardware(), make_current(torch.device(device, 0)))
+    chosen = make_current(torch.device(device, 0))
+    how = plan_execution(study.scale, Hardware(compile=compiled), chosen)
     settings = study.experiment(experiment).training
-    batch, warm_up, timed = settings.recipe.batch, 20, 60
+    batch = settings.recipe.batch
+    warm_up, timed = 20, _GPU_IMAGES // batch
     if not how.on_gpu:
         batch, warm_up, timed = (2, 1, 2) if study.scale.needs_gpu else (batch, 8, 12)
     recipe = settings.recipe.model_copy(
