@@ -98,12 +98,14 @@ def test_timing_gives_nms_real_work(demo, name):
     assert whole.fps < network.fps
 
 
-def test_a_gpu_is_waited_for_before_every_look_at_the_clock(demo, monkeypatch):
+class Gpu(str):
     """The model runs on the CPU, under a device that says it is a GPU."""
 
-    class Gpu(str):
-        type = "cuda"
+    type = "cuda"
 
+
+@pytest.fixture
+def events(monkeypatch):
     events, ticks = [], count()
     clock = SimpleNamespace(
         perf_counter=lambda: events.append("look") or next(ticks),
@@ -113,14 +115,30 @@ def test_a_gpu_is_waited_for_before_every_look_at_the_clock(demo, monkeypatch):
     monkeypatch.setattr(torch.cuda, "synchronize", lambda _: events.append("wait"))
     monkeypatch.setattr(torch.cuda, "CUDAGraph", lambda: graph)
     monkeypatch.setattr(torch.cuda, "graph", nullcontext)
+    monkeypatch.setattr(torch.cuda, "set_sync_debug_mode", events.append)
     monkeypatch.setattr(latency, "time", clock)
     monkeypatch.setattr(latency, "describe_machine", lambda _: machine("Card"))
     monkeypatch.setattr(latency, "GPU_TIMING", Timing(warmup=2, passes=3))
-    timing = Timing(warmup=1, passes=1)
-    (record,) = time_experiments(demo, ["fcos"], Gpu("cpu"), timing, graphs=True).values()
-    assert events == ["wait", "look"] * 3 * 5 + ["wait", "look", "replay", "wait", "look"] * 5
+    return events
+
+
+def test_a_gpu_is_waited_for_before_every_look_at_the_clock(demo, events):
+    (record,) = time_experiments(demo, ["fcos"], Gpu("cpu"), demo.scale.cpu_timing).values()
+    eager, replay = ["wait", "look"] * 3, ["wait", "look", "replay", "wait", "look"]
+    assert events == [*eager * 5, "error", "default", *replay * 5]
     assert (record.warmup, record.passes, record.caveats) == (2, 3, [])
     assert (record.with_nms.median_ms, record.graph.median_ms) == (2000, 1000)
+
+
+def test_a_network_that_waits_for_the_gpu_is_timed_eagerly_alone(demo, events, monkeypatch):
+    def waiting(model, images):
+        if events[-1] == "error":
+            raise RuntimeError("called a synchronizing CUDA operation")
+        return images.float()
+
+    monkeypatch.setattr("bench.models.detector.Detector.normalised", waiting)
+    (record,) = time_experiments(demo, ["fcos"], Gpu("cpu"), demo.scale.cpu_timing).values()
+    assert (record.graph, record.caveats, events[-1]) == (None, ["eager only"], "default")
 
 
 QUIET, STARVED = Pass(1, 1, 1), Pass(2, 2, 1)
