@@ -127,6 +127,15 @@ def test_oriented_boxes_are_the_smallest_rectangles():
     ).all()
 
 
+def test_a_tie_between_rectangles_is_not_left_to_rounding():
+    """All three sides of an acute triangle give the same area."""
+    triangles = np.random.default_rng(8).normal([[0, 0], [50, 0], [25, 40]], 2, (COUNT, 3, 2))
+    corners = triangles[:, [0, 1, 2, 2]]
+    first_side = np.linalg.norm(corners[:, 1] - corners[:, 0], axis=1)
+    for moved in (corners, corners + 1000 / 3, corners * (-1, 1)):
+        assert np.isclose(oriented_boxes(moved)[:, 2:4], first_side[:, None]).any(axis=1).all()
+
+
 def test_horizontal_boxes_keep_their_sides_in_order():
     corners = np.array(outline(2, 4, 6, 24), dtype=float).reshape(1, 4, 2)
     assert horizontal_boxes(corners).tolist() == [[4, 14, 4, 20, 0]]

@@ -20,6 +20,7 @@ Ints = NDArray[np.int64]
 Flags = NDArray[np.bool_]
 
 _UNIT_SQUARE = np.array([[-0.5, -0.5], [0.5, -0.5], [0.5, 0.5], [-0.5, 0.5]])
+_TIE = 1e-9
 
 
 def as_corners(values: ArrayLike) -> Floats:
@@ -81,7 +82,10 @@ def oriented_boxes(corners: Floats) -> Floats:
     angles = np.arctan2(edges[..., 1], edges[..., 0])  # (N, 6)
     aligned = _turned(corners[:, None], -angles[..., None])  # (N, 6, 4, 2)
     low, high = aligned.min(axis=2), aligned.max(axis=2)
-    best = np.arange(len(corners)), (high - low).prod(axis=2).argmin(axis=1)
+    sizes = (high - low).prod(axis=2)
+    # Cut objects often tie, as an acute triangle's sides do. Rounding differs between CPUs.
+    is_least = sizes <= sizes.min(axis=1, keepdims=True) * (1 + _TIE)
+    best = np.arange(len(corners)), is_least.argmax(axis=1)
     angle, sides = angles[best], (high - low)[best]
     centre = _turned((low + high)[best] / 2, angle)
     angle = np.where(sides[:, 0] >= sides[:, 1], angle, angle + np.pi / 2)
