@@ -9,17 +9,16 @@ from pathlib import Path
 
 from bench.search.trials import Trials
 from benchmarks.measure import Setting, Taken, line, run
+lazy from benchmarks.calibration.contests import CONTENDERS
+lazy from benchmarks.calibration.data import prepare
+lazy from benchmarks.calibration.search import search, shortest
+lazy from benchmarks.calibration.trial import COMMITTED, Outcome, Trial
 
 _CONTESTS = {"fcos": "torchvision", "yolov5s-rotation-aware": "ultralytics"}
 
 
 def learning(setting: Setting) -> Iterator[str]:
     """Each side has one core, and both run at once. It takes one turn, of seed 0."""
-    from benchmarks.calibration.contests import CONTENDERS
-    from benchmarks.calibration.data import prepare
-    from benchmarks.calibration.search import search, shortest
-    from benchmarks.calibration.trial import COMMITTED, Outcome, Trial
-
     if setting.study is None:
         sys.exit("this benchmark reads whole VOC2007 and DOTA's scenes; name them with --study")
     known = Trials(COMMITTED, Trial, Outcome).recorded()

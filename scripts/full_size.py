@@ -25,6 +25,7 @@ from bench.scoring.detections import Detections
 from bench.spec.loading import load_study
 from benchmarks.generated import scored_set, write_coco_files, write_coco_truth
 from benchmarks.measure import DETREPRO, require, run
+lazy from bench.engine.batches import TrainingBatches
 
 MAX_GIGABYTES = 8
 MAX_GROWTH = 0.02  # of what a loader process has resident, from a tenth of the epoch to its end
@@ -73,8 +74,6 @@ def write_coco() -> None:
 
 
 def load_an_epoch() -> None:
-    from bench.engine.batches import TrainingBatches
-
     study = load_study("paper")
     experiment, split = (
         study.experiment("fcos-coco"),

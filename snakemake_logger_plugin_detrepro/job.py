@@ -6,6 +6,11 @@ from contextlib import suppress
 from datetime import timedelta
 from pathlib import Path
 
+lazy from bench.errors import DetreproError
+lazy from bench.planning.describe import duration
+lazy from bench.spec.layout import Layout
+lazy from bench.store.records import Status
+
 _BAR = re.compile(r"\[[\d:]+[<,].*\]$")  # how tqdm ends a line
 _DRAWING = re.compile(r"\|.*\|")
 _TRACEBACK = "Traceback (most recent call last):"
@@ -32,8 +37,6 @@ class NewFile:
 
 class Job:
     def __init__(self, rule: str, wildcards: Mapping[str, str], log: Path, start: float) -> None:
-        from bench.spec.layout import Layout
-
         self.rule, self.start = rule, start
         names = (f"seed {value}" if key == "seed" else value for key, value in wildcards.items())
         self.title = " ".join([self.rule, *names])
@@ -99,10 +102,6 @@ class Job:
         return f"{self.title} ({timedelta(seconds=round(now - self.start))})"
 
     def _training_state(self) -> str:
-        from bench.errors import DetreproError
-        from bench.planning.describe import duration
-        from bench.store.records import Status
-
         if self.training.exists():
             return "detecting"
         with suppress(DetreproError):  # the job may remove it at any moment

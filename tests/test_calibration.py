@@ -83,7 +83,7 @@ def test_the_circular_label_peer_gives_back_the_object_that_it_is_taught():
 
 
 @pytest.mark.parametrize("name", ["fcos", "yolov5s"])
-def test_the_benchmarks_count_a_training_model_as_fvcore_counts_the_papers(name):
+def test_the_benchmarks_count_a_training_model_as_the_papers_models_are_counted(name):
     settings = load_study("demo").experiment(name).training
     model = build_detector(settings.model, 4)
     gmac = gmac_of(model.train(), SimpleNamespace(settings=settings))

@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from contextlib import nullcontext
 from dataclasses import replace
 from itertools import chain, count, repeat
@@ -78,10 +80,23 @@ def test_counting_by_hand():
     assert uncounted == ["batch_norm"]
 
 
-@pytest.mark.parametrize("name", ["dlmfcos", "yolo-faster"])
-def test_fvcore_agrees_with_torchs_counter(demo, name):
-    model = build_detector(demo.experiment(name).model, 4)
-    assert count_operations(model, (96, 160)).macs[model] == torch_macs(model, (96, 160))
+def test_a_list_of_layers_and_a_layer_that_runs_twice_have_their_whole_cost():
+    class Twice(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.layers = nn.ModuleList([nn.Conv2d(3, 3, 1), nn.Conv2d(3, 3, 1)])
+
+        def forward(self, x):
+            return self.layers[0](self.layers[0](x).relu_()).flatten(1).clone()
+
+    macs, uncounted = count_operations(network := Twice(), (2, 5))
+    assert [macs[each] for each in network.modules()] == [180, 180, 180, 0]
+    assert uncounted == ["relu"]
+
+
+def test_a_command_that_imports_torch_ends_without_noise():
+    command = [sys.executable, "-m", "bench", "cost", "yolov5s"]
+    assert subprocess.run(command, capture_output=True, text=True, check=True).stderr == ""
 
 
 @pytest.mark.parametrize("name", ["fcos", "yolov5s"])

@@ -92,7 +92,7 @@ def simulated(
     scores = scores + random.normal(0, run_sd, (rows, seeds, images))
     weights = random.exponential(size=(images, 100))
     values, replicates = scores.mean(axis=2), scores @ (weights / weights.sum(axis=0))
-    baseline, *others = map(Sample, values.tolist(), replicates)
+    baseline, *others = map(Sample, values.tolist(), replicates, strict=True)
     return [
         Difference(
             sample, baseline, images, len(gains),

@@ -51,7 +51,7 @@ def test_an_alternative_has_its_prototypes_parameters(name):
         "yolo-faster--on-outputs--expansion-2--wide-head",
     ],
 )
-def test_counting_by_parts_agrees_with_fvcore_and_every_alternative_can_learn(name):
+def test_counting_by_parts_agrees_with_counting_whole_and_every_alternative_can_learn(name):
     spec, sizes = load_study("demo", named=[name]).experiment(name).model, [(96, 160), (64, 64)]
     assert PartCounter()(spec, 4, sizes) == count_whole(spec, 4, sizes)
     model = build_detector(spec, 4)
@@ -96,7 +96,7 @@ def test_a_users_readings_are_counted_in_every_combination_until_one_is_edited()
     assert find_alternative_counts(own_study(width=8), "mine", "small") is None
 
 
-def test_an_alternative_with_the_users_own_part_is_counted_by_fvcore():
+def test_an_alternative_with_the_users_own_part_is_counted_whole():
     write(
         "mix.py",
         "from torch import nn\n"

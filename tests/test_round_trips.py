@@ -32,7 +32,7 @@ def drawn(random):
         name = f"{stem}.{random.choice(['jpg', 'PNG', 'bmp'])}"
         shots.append(Shot(name, objects, tuple(size.tolist())))
     labels = ([Label("", name, outline(*box)) for name, *box in x.objects] for x in shots)
-    truth = assemble(map(LabelledImage, STEMS, labels), CLASSES)
+    truth = assemble(map(LabelledImage, STEMS, labels, strict=True), CLASSES)
     twice = truth.objects[np.tile(np.arange(len(truth.objects)), 2)]
     moved = bounds(twice.corners) + np.tile(random.integers(-6, 7, (len(twice), 2)), 2)
     found = Detections(twice.image, twice.label, random.random(len(twice)), outlines(moved))

@@ -25,5 +25,4 @@ cards:
   RTX 4090: {memory: 24, bandwidth: 1008}
   RTX 3090: {memory: 24, bandwidth: 936}
   RTX 3060: {memory: 12, bandwidth: 360}
-  V100: {memory: 16, bandwidth: 900, bfloat16: false}
   T4: {memory: 15, bandwidth: 320, bfloat16: false}

@@ -24,7 +24,7 @@ def count_alternatives(study: Study, paper: str, name: str, ours: Counts) -> Alt
     count = _counter(study.paper_size.experiment(name).model, ours)
     sizes = counted_sizes(study, paper, name)
     first, *others = combinations(study, paper, name)
-    # fvcore takes seconds a size, so what it has counted of our own reading is not counted again.
+    # A whole model takes seconds a size, so what is known of our own reading is not counted again.
     known = {size: macs for size in sizes if (macs := ours.macs_for(size))}
     if missing := [size for size in sizes if size and size not in known]:
         known |= zip(missing, count(first.model, ours.classes, missing)[1], strict=True)

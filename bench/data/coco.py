@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path, PurePath
-from typing import TYPE_CHECKING, Any, NamedTuple, TypedDict, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypedDict
 
 import msgspec
 
@@ -20,8 +20,6 @@ from bench.geometry.boxes import outline
 
 if TYPE_CHECKING:
     from bench.spec.dataset import DatasetSpec
-
-T = TypeVar("T")
 
 
 class CocoFile(NamedTuple):
@@ -146,7 +144,7 @@ def coco_files(part: str, images: Sequence[LabelledImage], classes: Sequence[str
     yield f"annotations/instances_{part}.json", json.dumps(document)
 
 
-def decode_json(path: Path, shape: type[T]) -> T:
+def decode_json[T](path: Path, shape: type[T]) -> T:
     try:
         return msgspec.json.decode(read_text(path), type=shape, strict=False)
     except (msgspec.DecodeError, RecursionError):
@@ -163,7 +161,7 @@ def coco_box(box: Any, where: str) -> list[float]:
     return finite_numbers(box, where)
 
 
-def known_id(record: Mapping[str, Any], key: str, known: Mapping[str, T], where: str) -> T:
+def known_id[T](record: Mapping[str, Any], key: str, known: Mapping[str, T], where: str) -> T:
     if (id_ := id_text(record[key])) not in known:
         raise DetreproError(f"{where}: {key} {record[key]!r} is not in the ground truth")
     return known[id_]

@@ -6,12 +6,9 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from pathlib import Path, PurePath
-from typing import Generic, TypeVar
 
 from bench.errors import DetreproError
 from bench.files import composed, names_in, same_bytes
-
-T = TypeVar("T")
 
 IMAGE_SUFFIXES = (
     *(".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".tif", ".tiff", ".bmp", ".webp", ".avif"),
@@ -21,7 +18,7 @@ IMAGE_SUFFIXES = (
 _IMAGE_SUFFIX = re.compile(rf"(?<=[^/])(?:{'|'.join(map(re.escape, IMAGE_SUFFIXES))})+$", re.I)
 
 
-class ImageIndex(Generic[T]):
+class ImageIndex[T]:
     """Finds an image by a name that may have gained or lost folders, a suffix, capitals or zeros.
 
     Those that share the most folders with it are the candidates. Of several, one that is spelled

@@ -59,8 +59,15 @@ class Batches(Dataset[Batch | DetreproError], ABC):
 
     def load(self, workers: int, *, first: int = 0, pinned: bool = False) -> Iterator[Batch]:
         numbers = range(first, len(self))
+        # By Python's default, each worker would import torch anew and hold a copy of the split.
+        start = "fork" if workers else None
         for batch in DataLoader(
-            self, None, sampler=numbers, num_workers=workers, pin_memory=pinned
+            self,
+            None,
+            sampler=numbers,
+            num_workers=workers,
+            pin_memory=pinned,
+            multiprocessing_context=start,
         ):
             if isinstance(batch, DetreproError):
                 raise batch

@@ -15,7 +15,9 @@ from typing import NamedTuple
 
 from bench.errors import DetreproError
 
-_USUAL = 8.0  # a capability that every build has, for a card that does not tell its own
+# The limits of CUDA 13, from PyTorch's and NVIDIA's release notes.
+_CUDA, _DRIVER, _CAPABILITY = "13", 580, 7.5
+_USUAL = 8.0  # a capability that it supports, for a card that does not tell its own
 
 
 class Card(NamedTuple):
@@ -24,26 +26,6 @@ class Card(NamedTuple):
     driver: int
     capability: float
     exclusive: bool  # whether it admits one process at a time
-
-
-class Build(NamedTuple):
-    """One of PyTorch's, with the limits that its RELEASE.md and NVIDIA's release notes give."""
-
-    cuda: str
-    driver: int
-    oldest: float  # compute capability
-    newest: float = float("inf")
-
-    def drives(self, card: Card) -> bool:
-        return card.driver >= self.driver and self.oldest <= card.capability <= self.newest
-
-
-# The first that drives a card is the one to install. CUDA 12.8 was last built for 2.11.
-_BUILDS = {
-    Build("13.0", 580, 7.5): "torch torchvision",
-    Build("12.6", 525, 5.0, 9.0): "'torch<2.15' torchvision",
-    Build("12.8", 525, 7.5): "'torch==2.11.*' torchvision",
-}
 
 
 def visible_cards() -> list[Card]:
@@ -78,38 +60,25 @@ def taken_cards() -> set[str]:
 def require_drivable(cards: Sequence[Card]) -> None:
     """PyTorch would find no GPU and take the CPU, or fail at its first kernel."""
     cuda = installed_cuda() if cards else None
-    # A later minor version keeps its major's limits. Of a later major we know nothing.
-    known = [b for b in _BUILDS if cuda and b.cuda[:2] == cuda[:2] and b.cuda <= cuda]
-    build = max(known, default=None)
     for card in cards:
-        if cuda is None or (build and not build.drives(card)):
-            needs = f"for CUDA {cuda}, with {_limits(build)}" if build else "without CUDA"
-            raise DetreproError(
-                f"the {card.name} has driver {card.driver}, and this PyTorch is built {needs}. "
-                f"{_remedy(card)}; or give device=cpu"
-            )
+        if obstacle := _obstacle(card, cuda):
+            raise DetreproError(f"the {card.name} cannot be used: {obstacle}; or give device=cpu")
+
+
+def _obstacle(card: Card, cuda: str | None) -> str:
+    if cuda and cuda.partition(".")[0] != _CUDA:
+        return ""  # we do not know that build's limits
+    if card.capability < _CAPABILITY:
+        return f"PyTorch needs capability {_CAPABILITY}, and it has {card.capability}. Use another"
+    if card.driver < _DRIVER:
+        return f"its driver is {card.driver}. Update it to {_DRIVER} or later"
+    if cuda is None:
+        return "this PyTorch has no CUDA. Run `pip install --force-reinstall torch torchvision`"
+    return ""
 
 
 def installed_cuda() -> str | None:
     return runpy.run_path(str(distribution("torch").locate_file("torch/version.py")))["cuda"]
-
-
-def _limits(build: Build) -> str:
-    upper = f"to {build.newest}" if build.newest < float("inf") else "or more"
-    return f"driver {build.driver} or later and capability {build.oldest} {upper}"
-
-
-def _remedy(card: Card) -> str:
-    for build, packages in _BUILDS.items():
-        if build.drives(card):
-            backend = f"cu{build.cuda.replace('.', '')}"
-            return (
-                f"Its CUDA {build.cuda} build would work: pip install uv && "
-                f"uv pip install --reinstall --torch-backend={backend} {packages}"
-            )
-    if drivers := [b.driver for b in _BUILDS if b.drives(card._replace(driver=b.driver))]:
-        return f"No build works with that driver, so update it to {max(drivers)} or later"
-    return "No build of PyTorch 2.11 or later supports this card"
 
 
 def _present_cards() -> list[Card]:

@@ -14,7 +14,7 @@ from bench.gate import stages
 from bench.models.build import build_detector
 from bench.models.contracts import check_own_parts
 from bench.models.detector import Detector
-from bench.spec.base import Settings, SpecT, layered
+from bench.spec.base import Settings, Spec, layered
 from bench.spec.dataset import DatasetSpec
 from bench.spec.experiment import Experiment
 from bench.spec.layout import DatasetFiles
@@ -78,7 +78,7 @@ def _variants(study: Study, name: str) -> Iterator[tuple[str, Experiment]]:
         yield "paper's recipe", as_printed
 
 
-def _changed(spec: SpecT, **changes: object) -> SpecT:
+def _changed[SpecT: Spec](spec: SpecT, **changes: object) -> SpecT:
     return spec.model_copy(update=changes)
 
 

@@ -6,6 +6,8 @@ import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache, partial
+from importlib.machinery import ModuleSpec, SourceFileLoader
+from importlib.util import module_from_spec
 from pathlib import Path
 from pkgutil import resolve_name
 from types import ModuleType
@@ -91,7 +93,8 @@ def _imported(path: Path, text: bytes) -> ModuleType:
         sys.path[:] = [*(each for each in sys.path if each not in here), str(path.parent), *here]
         _folders.add(path.parent)
     name = f"own_part_{value_digest(str(path))[:12]}"
-    module = sys.modules[name] = ModuleType(name)
+    spec = ModuleSpec(name, SourceFileLoader(name, str(path)))
+    module = sys.modules[name] = module_from_spec(spec)
     module.__file__ = str(path)
     exec(compile(text, path, "exec"), vars(module))
     return module

@@ -6,11 +6,17 @@ from contextlib import ExitStack
 from functools import cache
 from typing import NamedTuple
 
+lazy import torch
+
 from bench.errors import DetreproError
 from bench.planning.plan import Plan
 from bench.spec.base import differing_keys
 from bench.spec.experiment import Experiment
 from bench.spec.gpus import Gpus, load_gpus
+lazy from bench.engine.devices import leased, make_current
+lazy from bench.engine.estimate import seconds_a_step
+lazy from bench.engine.machine import describe_machine, plan_execution
+lazy from bench.engine.memory import training_memory
 
 _USABLE_MEMORY = 0.9  # the rest goes to CUDA's context and to fragments
 
@@ -23,12 +29,6 @@ class Prices(NamedTuple):
 
 
 def timed_here(plan: Plan, lease: ExitStack) -> Prices:
-    import torch
-
-    from bench.engine.devices import leased, make_current
-    from bench.engine.estimate import seconds_a_step
-    from bench.engine.machine import describe_machine, plan_execution
-
     study, config = plan.study, plan.request.config
     (device,) = lease.enter_context(leased(config.device, wait=False))
     if study.scale.threads and device.type == "cpu":
@@ -65,8 +65,6 @@ def estimated_for(plan: Plan, typed: str) -> Prices:
         return like.recipe.batch / rate.images_a_second * max(rate.busy * slowdown * work, 1)
 
     def memory(name: str) -> str:
-        from bench.engine.memory import training_memory
-
         experiment, usable = study.experiment(name), _USABLE_MEMORY * card.memory
         needs = training_memory(
             experiment, study.class_count(name), bfloat16=in_bfloat16(experiment)

@@ -20,7 +20,7 @@ def status_lines(results: Results) -> Iterator[str]:
         yield f"{results.study.layout.runs}: no run has started"
     widths = [max(map(len, column)) for column in zip(_HEADINGS, *rows, strict=True)]
     for row in [_HEADINGS, *rows] if rows else []:
-        yield "  ".join(map(str.ljust, row, widths)).rstrip()
+        yield "  ".join(map(str.ljust, row, widths, strict=True)).rstrip()
     yield from results.left_out
 
 

@@ -40,11 +40,11 @@ class Frames:
         return f"Frames({', '.join(f'{k}: {len(v)} rows' for k, v in vars(self).items())})"
 
     @classmethod
-    def parse(cls, texts: Mapping[str, str]) -> "Frames":
+    def parse(cls, texts: Mapping[str, str]) -> Frames:
         return cls(**{name: _frame(text) for name, text in texts.items()})
 
     @classmethod
-    def read(cls, folder: str | PathLike[str]) -> "Frames":
+    def read(cls, folder: str | PathLike[str]) -> Frames:
         frames = {}
         for field in fields(cls):
             if not (path := Path(folder).expanduser() / f"{field.name}.csv").exists():

@@ -94,7 +94,7 @@ def _row_blocks(sheet: Sheet) -> list[list[Sequence[Entry]]]:
     blocks: list[list[Sequence[Entry]]] = [[]]
     for line in sheet.lines:
         rows = [row for row in (line.entries, line.ours) if row]
-        height = sum(max(map(_height, row, sheet.kinds, widths)) for row in rows)
+        height = sum(max(map(_height, row, sheet.kinds, widths, strict=True)) for row in rows)
         if used and used + height > _MOST_LINES:
             blocks.append([])
             used = 0
@@ -139,7 +139,7 @@ def _tabular(
         yield " & ".join(_cell(*cell, is_heading=not number) for cell in each) + r" \\"
         if not number:
             yield r"\midrule"
-        elif number < len(cells) - 1 and max(map(_height, row, kinds, widths)) > 1:
+        elif number < len(cells) - 1 and max(map(_height, row, kinds, widths, strict=True)) > 1:
             yield r"\addlinespace[3pt]"
     yield r"\bottomrule"
     yield r"\end{tabular}%"

@@ -35,7 +35,7 @@ def printed_sheet(results: Results, review: Review, table: Table) -> Sheet:
         if row.experiment:
             ours = [Entry(f"ours: {row.experiment}", link=row.experiment), *measured[labelled:]]
         else:  # its figures carry their verdict themselves
-            printed[not labelled :] = map(_quoted, row.cells, measured)
+            printed[not labelled :] = map(_quoted, row.cells, measured, strict=True)
         is_empty = all(
             entry.verdict in ("", "quoted", "not run") and not entry.text for entry in measured
         )

@@ -24,7 +24,7 @@ class Stamp(Record):
     files: Mapping[str, list[str]]  # by path, the digest of each version that is ours
 
     @classmethod
-    def of(cls, layout: Layout) -> "Stamp":
+    def of(cls, layout: Layout) -> Stamp:
         try:
             return cls.read(layout.stamp)
         except DetreproError:

@@ -228,7 +228,7 @@ def cost_sheet(subject: Subject) -> Sheet:
         speeds = (speed(measured.latency.get(device)) for device in devices)
         lines.append(line(Entry(measured.name, link=measured.name), *figures, *speeds))
     uncounted = sorted({name for m in members if m.counts for name in m.counts.uncounted})
-    notes = ["GMAC is 10⁹ multiply-accumulates of convolutions and linear layers, by fvcore."]
+    notes = ["GMAC is 10⁹ multiply-accumulates of convolutions and linear layers."]
     notes += [f"Not counted: {', '.join(uncounted)}."] * bool(uncounted)
     if timed:
         load, precision = timed[0].load, distinct(each.precision for each in timed)

@@ -15,5 +15,5 @@ def omissions(matching: Matching, classes: tuple[str, ...]) -> Omissions:
     return Omissions(
         images=len(np.unique(sought.image[in_skipped_image])),
         classes=[classes[label] for label in np.unique(sought.label[of_skipped_class])],
-        points=100 * shares.sum() / max(np.count_nonzero(positives), 1),
+        points=100 * shares.sum() / max(int(np.count_nonzero(positives)), 1),
     )

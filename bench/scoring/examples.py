@@ -89,7 +89,7 @@ def choose_disagreements(truth: Split, detections: Mapping[str, Detections]) -> 
 
 def _legible(truth: Split, images: Ints) -> Ints:
     objects = np.bincount(truth.objects.image, minlength=len(truth.images))[images]
-    fewest = objects[objects > 0].min(initial=MAX_OBJECTS_IN_IMAGE)
+    fewest = int(objects[objects > 0].min(initial=MAX_OBJECTS_IN_IMAGE))
     return images[(objects > 0) & (objects <= max(_MAX_OBJECTS, fewest))]
 
 

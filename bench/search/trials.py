@@ -7,19 +7,16 @@ from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Generic, NamedTuple, TypeVar
+from typing import NamedTuple
 
 from pydantic import TypeAdapter
 
 from bench.engine.allocator import KEEP_MEMORY
 from bench.files import read_text
 
-Trial = TypeVar("Trial", bound=NamedTuple)
-Outcome = TypeVar("Outcome", bound=NamedTuple)
-
 
 @dataclass(frozen=True)
-class Trials(Generic[Trial, Outcome]):
+class Trials[Trial: NamedTuple, Outcome: NamedTuple]:
     path: Path
     trial: type[Trial]
     outcome: type[Outcome]

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
@@ -33,10 +33,7 @@ class Spec(BaseModel):
         return value_digest(self.model_dump(mode="json"))
 
 
-SpecT = TypeVar("SpecT", bound=Spec)
-
-
-def parse(kind: type[SpecT], settings: Any, where: object) -> SpecT:
+def parse[SpecT: Spec](kind: type[SpecT], settings: Any, where: object) -> SpecT:
     try:
         return kind.model_validate(settings)
     except ValidationError as error:

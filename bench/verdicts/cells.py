@@ -37,7 +37,7 @@ class Cell:
         """Such a place in a table is no figure. We may have measured it, but do not judge it."""
         return figure_in(self.printed) is None
 
-    def judged(self, judgement: Judgement) -> "Cell":
+    def judged(self, judgement: Judgement) -> Cell:
         return replace(self, **judgement._asdict())
 
 

@@ -57,7 +57,7 @@ class Ruling:
         # If another reading may meet it, our own guess says nothing against it.
         return None if self.readings and self.readings.holds(printed.value, slack) else False
 
-    def judged(self, judgement: Judgement) -> "Ruling":
+    def judged(self, judgement: Judgement) -> Ruling:
         return replace(self, **judgement._asdict())
 
 

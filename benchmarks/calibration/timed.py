@@ -9,6 +9,10 @@ import numpy as np
 import torch
 import typer
 from safetensors.torch import load_model, save_model
+lazy from pycocotools.coco import COCO
+lazy from pycocotools.cocoeval import COCOeval
+lazy from torchvision.io import decode_image
+lazy from torchvision.transforms.v2.functional import resize
 
 from bench.data.split import Split
 from bench.engine.execution import on_device
@@ -50,9 +54,6 @@ def detect(trial: str, weights: Path, features: Path | None = None) -> None:
 @torch.no_grad()
 def _as_torchvision_does(model: Detector, split: Split, experiment: Experiment) -> Detections:
     """Its references detect on one image at a time, and score with pycocotools."""
-    from torchvision.io import decode_image
-    from torchvision.transforms.v2.functional import resize
-
     model.eval()
     canvas, parts = experiment.input.canvas, []
     for index, path in enumerate(split.images.path):
@@ -66,9 +67,6 @@ def _as_torchvision_does(model: Detector, split: Split, experiment: Experiment) 
 
 
 def _score_with_pycocotools(truth: Split, found: Detections) -> None:
-    from pycocotools.coco import COCO
-    from pycocotools.cocoeval import COCOeval
-
     def rows(boxes: Any, key: str, values: Any) -> list[dict[str, Any]]:
         extent = bounds(boxes.corners)
         extent[:, 2:] -= extent[:, :2]

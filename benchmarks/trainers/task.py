@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import torch
 from torch.utils.flop_counter import FlopCounterMode
@@ -12,8 +12,6 @@ from torch.utils.flop_counter import FlopCounterMode
 from bench.data.split import Split
 from bench.engine.execution import Execution
 from bench.spec.experiment import TrainingSettings
-
-T = TypeVar("T")
 
 
 @dataclass
@@ -26,7 +24,7 @@ class Task:
     channels_last: bool  # theirs
     waited: float = 0  # for batches, in seconds
 
-    def watching(self, batches: Iterable[T]) -> Iterator[T]:
+    def watching[T](self, batches: Iterable[T]) -> Iterator[T]:
         asked = time.perf_counter()
         for batch in batches:
             self.waited += time.perf_counter() - asked

@@ -3,14 +3,13 @@
 channels:
   - conda-forge
 dependencies:
-  - python=3.11
+  - python=3.15
   - pip
   - pip:
       - filelock==4.7.0
       - fonttools==4.69.1
-      - fvcore==0.1.5.post20221221
-      - huggingface_hub==2.8.0
-      - imagecodecs==2026.3.6
+      - huggingface_hub==2.9.0
+      - imagecodecs==2027.1.1
       - isal==1.9.1
       - Jinja2==3.1.6
       - lxml==6.2.1
@@ -18,9 +17,9 @@ dependencies:
       - matplotlib==3.11.2
       - msgspec==0.23.0
       - numba==0.68.1
-      - numpy==2.4.6
+      - numpy==2.5.5
       - pandas==3.1.2
-      - pillow==13.0.0
+      - pillow==13.1.0
       - psutil==7.2.2
       - pycocotools==2.0.11
       - pydantic==2.14.4
@@ -28,12 +27,12 @@ dependencies:
       - PyYAML==6.0.5
       - requests==2.34.2
       - safetensors==0.8.0
-      - scipy==1.17.1
+      - scipy==1.18.1
       - shapely==2.2.0
       - tensorboardX==2.6.5
-      - tifffile==2026.3.3
-      - timm==1.0.32
-      - torch==2.14.1
-      - torchvision==0.29.1
+      - tifffile==2027.1.6
+      - timm==1.1.0
+      - torch==2.16.0
+      - torchvision==0.29.2
       - tqdm==4.70.2
-      - typer==0.31.1
+      - typer==0.37.1
