@@ -119,6 +119,10 @@ class Gpu(str):
     type = "cuda"
 
 
+def timed_with_graphs(demo):
+    return time_experiments(demo, ["fcos"], Gpu("cpu"), demo.scale.cpu_timing, graphs=True)["fcos"]
+
+
 @pytest.fixture
 def events(monkeypatch):
     events, ticks = [], count()
@@ -138,7 +142,7 @@ def events(monkeypatch):
 
 
 def test_a_gpu_is_waited_for_before_every_look_at_the_clock(demo, events):
-    (record,) = time_experiments(demo, ["fcos"], Gpu("cpu"), demo.scale.cpu_timing).values()
+    record = timed_with_graphs(demo)
     eager, replay = ["wait", "look"] * 3, ["wait", "look", "replay", "wait", "look"]
     assert events == [*eager * 5, "error", "default", *replay * 5]
     assert (record.warmup, record.passes, record.caveats) == (2, 3, [])
@@ -152,7 +156,7 @@ def test_a_network_that_waits_for_the_gpu_is_timed_eagerly_alone(demo, events, m
         return images.float()
 
     monkeypatch.setattr("bench.models.detector.Detector.normalised", waiting)
-    (record,) = time_experiments(demo, ["fcos"], Gpu("cpu"), demo.scale.cpu_timing).values()
+    record = timed_with_graphs(demo)
     assert (record.graph, record.caveats, events[-1]) == (None, ["eager only"], "default")
 
 

@@ -179,16 +179,3 @@ def test_a_run_is_compiled_where_that_is_known_to_pay(
     monkeypatch.setattr(torch.cuda, "get_device_capability", lambda _: (9, 0))
     how = Execution(torch.device(device), compiled=asked)
     assert how.for_run(paper.experiment(name).model, images).compiled is compiled
-
-
-@pytest.mark.parametrize(
-    ("device", "settings", "replays"),
-    [
-        ("cuda", {}, True),
-        ("cuda", {"micro_batch": 8}, False),
-        ("cuda", {"processes": 2}, False),
-        ("cpu", {}, False),
-    ],
-)
-def test_only_a_step_of_one_pass_on_one_gpu_is_replayed_as_a_graph(device, settings, replays):
-    assert Execution(torch.device(device), compiled=True, **settings).replays_graphs is replays

@@ -95,15 +95,20 @@ class _Timed:
 
 @torch.inference_mode()
 def time_experiments(
-    catalogue: Catalogue, names: Sequence[str], device: torch.device, cpu_timing: Timing
+    catalogue: Catalogue,
+    names: Sequence[str],
+    device: torch.device,
+    cpu_timing: Timing,
+    *,
+    graphs: bool = False,
 ) -> dict[str, Latency]:
-    """Batch 1 in float32: the network alone, with NMS, and on a GPU as a CUDA graph."""
+    """Batch 1 in float32: the network alone, with NMS, and with `graphs` as a CUDA graph."""
     on_gpu, sitting = device.type == "cuda", uuid4().hex[:12]
     timing = GPU_TIMING if on_gpu else cpu_timing
     models = {name: _Timed(catalogue, name, device) for name in names}
     eager = in_turns({name: each.eager for name, each in models.items()}, timing)
-    graphs = {name: each.as_graph() for name, each in models.items() if each.fits_a_graph()}
-    replayed = in_turns(graphs, timing)
+    capturable = [name for name in names if graphs and models[name].fits_a_graph()]
+    replayed = in_turns({name: models[name].as_graph() for name in capturable}, timing)
     load, machine = {"objects": LOAD_OBJECTS, "candidates": _LOAD_BOXES}, describe_machine(device)
     return {
         name: Latency(

@@ -34,11 +34,6 @@ class Execution:
         return self.device.type == "cuda"
 
     @property
-    def replays_graphs(self) -> bool:
-        """If compiled. A CUDA graph's second pass would overwrite the gradients of its first."""
-        return self.on_gpu and self.processes == 1 and self.micro_batch is None
-
-    @property
     def share(self) -> slice:
         """This process's images of a batch."""
         return slice(self.rank, None, self.processes)

@@ -62,8 +62,7 @@ class _Objective(nn.Module):
 
 def _objective(model: Detector, how: Execution) -> nn.Module:
     if how.compiled:
-        mode = "reduce-overhead" if how.replays_graphs else "default"
-        model.compile(dynamic=False, mode=mode)  # canvases come in at most two shapes
+        model.compile(dynamic=False)  # canvases come in at most two shapes
     return DistributedDataParallel(_Objective(model)) if how.processes > 1 else _Objective(model)
 
 

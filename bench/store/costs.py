@@ -96,12 +96,14 @@ def is_timed(study: Study, name: str) -> bool:
     return name in study.experiments and study.experiment(name).model.trainable
 
 
-def needs_timing(study: Study, name: str, *, on_gpu: bool) -> bool:
+def needs_timing(study: Study, name: str, *, on_gpu: bool, graphs: bool = False) -> bool:
     """A GPU's timing is kept on a machine without one, and a CPU's gives way to it."""
     if not is_timed(study, name) or (study.entries[name].on_request and not on_gpu):
         return False
-    latency = find_latency(study, name)
-    return latency is None or (on_gpu and latency.machine.gpu is None)
+    if (latency := find_latency(study, name)) is None:
+        return True
+    lacks_graph = graphs and not latency.graph and study.experiment(name).model.in_three_parts
+    return on_gpu and (latency.machine.gpu is None or lacks_graph)
 
 
 def with_rivals(study: Study, names: Sequence[str]) -> list[str]:
