@@ -120,9 +120,7 @@ def accept(results: Results, names: Sequence[str], *, any_seeds: bool = False) -
                 before[name] = figures
     accepted.write(folder)
     if few:
-        lines.append(
-            f"accuracy: kept for {len(few)} experiments with under {REFERENCE_SEEDS} seeds"
-        )
+        lines.append(f"accuracy: kept for {', '.join(few)}, with under {REFERENCE_SEEDS} seeds")
     return [*lines, f"accepted into {folder}; review it with git diff"]
 
 
