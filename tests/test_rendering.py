@@ -1,5 +1,6 @@
 """What the report concludes, when it is made again, and what it leaves in its folders."""
 
+import multiprocessing
 import re
 import subprocess
 import sys
@@ -8,10 +9,11 @@ from pathlib import Path
 import pytest
 from fakes import store_counts, store_runs, write_csv_files
 from helpers import write
+from matplotlib.font_manager import findfont
 
 from bench import load_results
 from bench.errors import DetreproError
-from bench.rendering import findings, questions, stamp
+from bench.rendering import findings, fonts, questions, stamp
 from bench.rendering.page import write_report
 from bench.rendering.sheets import as_written, csv_text
 from bench.rendering.words import slug
@@ -170,3 +172,10 @@ def test_someone_elses_page_in_the_reports_place_is_set_aside(demo, empty_folder
     for _ in range(2):
         write_report(demo, draw=False)
     assert [path.read_text() for path in demo.layout.edited.iterdir()] == ["<h1>My notes</h1>"]
+
+
+def test_a_forked_loader_does_not_delete_the_charts_font():
+    font = Path(findfont(fonts.families()[0], fallback_to_default=False))
+    (loader := multiprocessing.get_context("fork").Process()).start()
+    loader.join()
+    assert font.exists()

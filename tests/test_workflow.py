@@ -247,7 +247,7 @@ def test_an_old_driver_stops_it_before_any_job(workflow, tmp_path):
     fake_cards(tmp_path, "NVIDIA A100, 470.57, 8.0, Default")
     result = workflow(config=["seeds=2"], PATH=f"{tmp_path}:{os.environ['PATH']}")
     assert result.returncode == 1
-    assert "error: the NVIDIA A100 has driver 470" in result.stdout
+    assert "error: the NVIDIA A100 cannot be used: its driver is 470" in result.stdout
     assert not (workflow.folder / Layout("tiny").run("dlmfcos", 1).folder).exists()
 
 

@@ -1,9 +1,10 @@
 """The charts' font: matplotlib's own DejaVu Sans, whatever else the machine has."""
 
 import atexit
+import shutil
 from functools import cache
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import mkdtemp
 
 import matplotlib
 from fontTools import subset
@@ -30,7 +31,8 @@ def families() -> list[str]:
         subsetter.subset(font)
         for entry in font["name"].names:
             entry.string = _NAMES.get(entry.nameID, entry.string)
-        atexit.register((folder := TemporaryDirectory()).cleanup)
-        font.save(path := Path(folder.name, "lean.ttf"))
+        # A TemporaryDirectory would be deleted by any forked process, as that drops its handlers.
+        atexit.register(shutil.rmtree, folder := mkdtemp(), ignore_errors=True)
+        font.save(path := Path(folder, "lean.ttf"))
     fontManager.addfont(path)
     return [_LEAN, WHOLE]
