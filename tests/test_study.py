@@ -14,9 +14,11 @@ from bench.data.origin import Origin, origin_of
 from bench.data.placement import Placement
 from bench.data.prepare import prepare_dataset
 from bench.data.split import MOSTLY_CUT, Split
+from bench.engine.loop import train_steps
 from bench.errors import DetreproError
 from bench.files import PROJECT, WORKFLOW
 from bench.scoring.runs import score_protocols
+from bench.search import recipes
 from bench.search.grid import grid_text, widened
 from bench.search.held_out import held_out_task, scored_task
 from bench.search.recipes import Outcome, Trial
@@ -175,6 +177,32 @@ def test_a_search_needs_no_scored_image_and_goes_on_from_its_table(detrepro, sca
     assert sorted(trial.epochs for trial in table.recorded()) == [1, 2]
     shutil.rmtree(study.layout.generated)  # so that nothing more could be trained
     assert search().out == first.out
+
+
+def test_an_interrupted_trial_goes_on_to_the_same_weights(detrepro, scale, monkeypatch):
+    option = scale(
+        checkpoint_seconds=0, experiments={"voc": {"recipe": {"steps": None, "epochs": 2}}}
+    )
+    detrepro("prepare", "voc", option)
+    study, sittings = load_study("tiny.yaml"), []
+    trial = recipes.as_it_stands(study, "fcos")
+
+    def watched(state, how, first):
+        sittings.append((first, state.model.state_dict()))
+        for steps in train_steps(state, how, first):
+            yield steps
+            if len(sittings) == 2:
+                raise KeyboardInterrupt
+
+    monkeypatch.setattr(recipes, "train_steps", watched)
+    whole = recipes.run(study, trial)
+    with pytest.raises(KeyboardInterrupt):
+        recipes.run(study, trial)
+    assert recipes.run(study, trial) == whole
+    firsts, weights = zip(*sittings, strict=True)
+    assert firsts == (0, 0, 1)
+    assert all(tensor.equal(weights[2][key]) for key, tensor in weights[0].items())
+    assert not any(study.layout.trial("any").parent.iterdir())
 
 
 def test_a_search_refuses_a_schedule_in_steps(scale):

@@ -1,15 +1,18 @@
 """The same search for every row of a study: its learning rate, and the length of its schedule."""
 
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 import torch
 
 from bench.data.weights import fetch_weights
+from bench.engine.checkpoint import Timer, load_checkpoint, save_checkpoint
+from bench.engine.execution import Execution
 from bench.engine.loop import NonFiniteLossError, train_steps
 from bench.engine.machine import plan_execution
 from bench.engine.predict import predict
-from bench.engine.start import start
+from bench.engine.start import TrainingState, start
 from bench.errors import DetreproError
 from bench.files import value_digest
 from bench.search.grid import around, widened
@@ -18,6 +21,7 @@ from bench.spec.experiment import Experiment
 from bench.spec.models import pretrained_backbone
 from bench.spec.request import Hardware
 from bench.spec.study import Study
+from bench.store.code import TRAINING, code_digest
 from bench.store.datasets import prepared_data
 
 _RATE_STEP = 2
@@ -53,21 +57,33 @@ def rate_search(
 
 
 def run(study: Study, trial: Trial) -> Outcome:
+    """One that was interrupted goes on from its checkpoint."""
     experiment = _with_recipe(study.experiment(trial.experiment), trial.epochs, trial.rate)
     files, backbone = study.layout.dataset(experiment.data), pretrained_backbone(experiment.model)
     how = plan_execution(study.scale, Hardware(compile=False), torch.device("cpu"))
     task, imagenet = held_out_task(files), fetch_weights(backbone) if backbone else None
     how = how.suited_to(experiment.model)
     state = start(experiment.training, task.train, SEARCH_SEED, imagenet, how, files.features)
+    checkpoint = study.layout.trial(value_digest([trial, code_digest(TRAINING, experiment.model)]))
     try:
-        for _ in train_steps(state, how):
-            pass
+        _train(state, how, experiment, checkpoint, Timer(study.scale.checkpoint_seconds))
+        with state.as_scored() as model:
+            ap50 = task.ap50(predict(model, task.inputs, experiment, experiment.inference, how))
     except NonFiniteLossError:
-        return Outcome(0)
-    with state.as_scored() as model:
-        return Outcome(
-            task.ap50(predict(model, task.inputs, experiment, experiment.inference, how))
-        )
+        ap50 = 0
+    checkpoint.unlink(missing_ok=True)
+    return Outcome(ap50)
+
+
+def _train(
+    state: TrainingState, how: Execution, experiment: Experiment, checkpoint: Path, timer: Timer
+) -> None:
+    rates = load_checkpoint(checkpoint, state)["learning_rate"] if checkpoint.exists() else []
+    for steps in train_steps(state, how, first=len(rates)):
+        rates += [step["learning_rate"] for step in steps]
+        if timer.is_due():
+            with timer.saving():
+                save_checkpoint(checkpoint, state, {"learning_rate": rates}, experiment.training)
 
 
 def _with_recipe(experiment: Experiment, epochs: int, rate: float) -> Experiment:

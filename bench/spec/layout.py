@@ -195,6 +195,10 @@ class Layout:
     def run(self, experiment: str, seed: int) -> RunFiles:
         return RunFiles(self.runs / experiment / f"seed-{seed}")
 
+    def trial(self, digest: str) -> Path:
+        """The checkpoint of a search's trial, for as long as it is unfinished."""
+        return self.folder / "trials" / f"{digest}.safetensors"
+
     def replaced(self, experiment: str) -> Path:
         """Holds the runs that gave way to ones with other settings, data or code."""
         return self.folder / "replaced" / experiment
