@@ -136,7 +136,7 @@ def closing_words():
     if study.scale.generated:
         lines += [
             "\nThat was generated data. For real data, `detrepro plan` prices either of these:",
-            "  --config scale=sample   # a night, on a CPU",
+            "  --config scale=sample   # tens of core-hours, on a CPU",
             "  --config scale=paper    # weeks, on GPUs",
         ]
     return "\n".join(lines)
