@@ -16,6 +16,7 @@ from bench.cost.counts import count_operations, count_parameters
 from bench.cost.latency import Pass, disturbance, in_turns, time_experiments
 from bench.models.build import build_detector
 from bench.spec.scale import Timing
+from bench.store.costs import needs_timing
 
 # Parameters, and GMAC at the model's own input, as derived layer by layer from the readings.
 PAPER_SIZE = {
@@ -158,6 +159,15 @@ def test_a_network_that_waits_for_the_gpu_is_timed_eagerly_alone(demo, events, m
     monkeypatch.setattr("bench.models.detector.Detector.normalised", waiting)
     record = timed_with_graphs(demo)
     assert (record.graph, record.caveats, events[-1]) == (None, ["eager only"], "default")
+    monkeypatch.setattr("bench.store.costs.find_latency", lambda *_: record)
+    assert not needs_timing(demo, "fcos", on_gpu=True, graphs=True)
+
+
+def test_asking_for_graphs_replaces_a_timing_that_tried_none(demo, events, monkeypatch):
+    record = time_experiments(demo, ["fcos"], Gpu("cpu"), demo.scale.cpu_timing)["fcos"]
+    monkeypatch.setattr("bench.store.costs.find_latency", lambda *_: record)
+    assert not needs_timing(demo, "fcos", on_gpu=True)
+    assert needs_timing(demo, "fcos", on_gpu=True, graphs=True)
 
 
 QUIET, STARVED = Pass(1, 1, 1), Pass(2, 2, 1)

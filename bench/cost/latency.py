@@ -121,6 +121,7 @@ def time_experiments(
             network=_quartiles([one.network for one in eager[name]]),
             with_nms=_quartiles([one.whole for one in eager[name]]),
             graph=_quartiles([one.whole for one in replayed[name]]) if name in replayed else None,
+            graph_tried=graphs and on_gpu,
             disturbance=disturbance(eager[name]) or disturbance(replayed.get(name, eager[name])),
             sitting=sitting,
             machine=machine,

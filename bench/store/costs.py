@@ -102,8 +102,7 @@ def needs_timing(study: Study, name: str, *, on_gpu: bool, graphs: bool = False)
         return False
     if (latency := find_latency(study, name)) is None:
         return True
-    lacks_graph = graphs and not latency.graph and study.experiment(name).model.in_three_parts
-    return on_gpu and (latency.machine.gpu is None or lacks_graph)
+    return on_gpu and (latency.machine.gpu is None or (graphs and not latency.graph_tried))
 
 
 def with_rivals(study: Study, names: Sequence[str]) -> list[str]:
