@@ -7,7 +7,6 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import torch
-from pydantic import BaseModel
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save
 from torch import Tensor
@@ -16,6 +15,7 @@ from bench.engine.start import TrainingState
 from bench.errors import DetreproError
 from bench.files import FORMAT_VERSION, replacing
 from bench.models.detector import Detector
+from bench.store.records import Training
 
 Curve = dict[str, list[float]]  # the learning rate and each loss, for every step so far
 
@@ -53,13 +53,16 @@ def load_weights(path: Path, model: Detector) -> None:
     _load_model(path, model, _load(path))
 
 
-def save_checkpoint(path: Path, state: TrainingState, curve: Curve, training: BaseModel) -> None:
+def save_checkpoint(
+    path: Path, state: TrainingState, curve: Curve, training: Training | None = None
+) -> None:
+    """A run stores its record so far beside the tensors. A trial has none."""
     tensors = {f"model/{key}": value for key, value in state.model.state_dict().items()}
     tensors |= {f"ema/{key}": value for key, value in state.ema.average.items()}
     for number, moments in state.optimiser.state_dict()["state"].items():
         tensors |= {f"optimiser/{number}/{key}": v for key, v in moments.items() if v is not None}
     tensors |= {f"curve/{k}": torch.tensor(v, dtype=torch.float64) for k, v in curve.items()}
-    _save(path, tensors, training=training.model_dump_json())
+    _save(path, tensors, **({"training": training.model_dump_json()} if training else {}))
 
 
 def load_checkpoint(path: Path, state: TrainingState) -> Curve:

@@ -66,7 +66,7 @@ def run(study: Study, trial: Trial) -> Outcome:
     state = start(experiment.training, task.train, SEARCH_SEED, imagenet, how, files.features)
     checkpoint = study.layout.trial(value_digest([trial, code_digest(TRAINING, experiment.model)]))
     try:
-        _train(state, how, experiment, checkpoint, Timer(study.scale.checkpoint_seconds))
+        _train(state, how, checkpoint, Timer(study.scale.checkpoint_seconds))
         with state.as_scored() as model:
             ap50 = task.ap50(predict(model, task.inputs, experiment, experiment.inference, how))
     except NonFiniteLossError:
@@ -75,15 +75,13 @@ def run(study: Study, trial: Trial) -> Outcome:
     return Outcome(ap50)
 
 
-def _train(
-    state: TrainingState, how: Execution, experiment: Experiment, checkpoint: Path, timer: Timer
-) -> None:
+def _train(state: TrainingState, how: Execution, checkpoint: Path, timer: Timer) -> None:
     rates = load_checkpoint(checkpoint, state)["learning_rate"] if checkpoint.exists() else []
     for steps in train_steps(state, how, first=len(rates)):
         rates += [step["learning_rate"] for step in steps]
         if timer.is_due():
             with timer.saving():
-                save_checkpoint(checkpoint, state, {"learning_rate": rates}, experiment.training)
+                save_checkpoint(checkpoint, state, {"learning_rate": rates})
 
 
 def _with_recipe(experiment: Experiment, epochs: int, rate: float) -> Experiment:
