@@ -72,6 +72,11 @@ def test_its_timings_keep_their_caveats_in_a_chart(study):
     assert "Accuracy at sample scale, not as published" in said
 
 
+def test_a_table_that_leaves_its_page_says_where_it_is_from_and_at_what_scale(study):
+    caption = pd.read_csv(study.layout.tables_folder / "dlmfcos-table-6.csv")["Caption"][0]
+    assert "From detrepro. Accuracy was measured at sample scale, not as published" in caption
+
+
 def test_it_loads_as_data_frames_from_any_folder():
     frames = load_results(PROJECT / "results/reference/sample")
     assert (len(frames.cells), len(frames.claims), len(frames.runs)) == (325, 32, 15)

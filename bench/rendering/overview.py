@@ -25,12 +25,12 @@ def is_of_earlier_release(results: Results) -> bool:
 def scale_note(results: Results) -> str:
     """For the caption of every table and chart that leaves the page."""
     study, others = results.study, "; and ".join(other_tests(results))
-    note = f"From detrepro at {study.layout.scale} scale"
+    scale = f"at {study.layout.scale} scale"
     if study.scale.generated:
-        note += ", on generated data, which tests no accuracy"
-    elif others:
-        note += f". Accuracy was measured {others}, so it is not the paper's test"
-    return f"{note}. {PAPER_SIZE}"
+        return f"From detrepro {scale}, on generated data, which tests no accuracy. {PAPER_SIZE}"
+    source = "From detrepro." if scale in others else f"From detrepro {scale}."
+    caveat = others and f"Accuracy was measured {others}, so it is not the paper's test."
+    return " ".join(filter(None, (source, caveat, PAPER_SIZE)))
 
 
 def tallies(reviews: Sequence[Review]) -> dict[str, tuple[int, int]]:
