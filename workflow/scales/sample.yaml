@@ -56,6 +56,17 @@ experiments:
 
 # The best of each row's trials in sample-trials.csv.
 learning_rates:
+  fcos: 0.001
+  dlmfcos: 0.001
+  fcos-pan: 0.0005
+  fcos-stdconv: 0.002
+  fcos-mbconv: 0.002
+  dlmfcos-k3d1: 0.001
+  dlmfcos-k3d2: 0.001
+  dlmfcos-k5d1: 0.001
+  dlmfcos-k7d1: 0.002
+  dlmfcos-k7d2: 0.002
+  fcos-light-head: 0.001
   yolov5s: 0.002
   yolov5s-fasternet: 0.002
   yolov5s-fasternet-amffn: 0.002
