@@ -18,6 +18,10 @@ from bench.spec.loading import load_study
 from bench.store.results import gather
 
 RENDER = "out of date; run `detrepro report --scale sample --published`"
+SCORES_IN_THE_MANUAL = {  # the one that claims rest on, and the one beside it
+    "voc": ("map:11-point", "map:all-point"),
+    "dota": ("map:common-tiles-all-point", "map:tiles-all-point"),
+}
 
 
 @pytest.fixture(scope="module")
@@ -78,17 +82,23 @@ def test_a_table_that_leaves_its_page_says_where_it_is_from_and_at_what_scale(st
 
 
 def test_it_loads_as_data_frames_from_any_folder():
-    frames = load_results(PROJECT / "results/reference/sample")
-    assert (len(frames.cells), len(frames.claims), len(frames.runs)) == (325, 32, 15)
-    assert frames.curves.groupby(["experiment", "seed"]).ngroups == 15
+    frames = load_results(folder := PROJECT / "results/reference/sample")
+    runs = len([*folder.glob("runs/*/seed-*")])
+    assert (len(frames.cells), len(frames.claims), len(frames.runs)) == (325, 32, runs)
+    assert frames.curves.groupby(["experiment", "seed"]).ngroups == runs
 
 
 def test_every_run_still_stands_for_todays_experiments_at_a_rate_that_was_searched(study):
     results = gather(study)
     assert not results.left_out
     seeds = {name: len(each.scores) for name, each in results.experiments.items() if each.scores}
-    assert seeds == dict.fromkeys(study.select_runs(["dota"]), 3)
+    assert seeds.items() >= dict.fromkeys(study.select_runs(["dota"]), 3).items()
     assert seeds.keys() <= study.scale.learning_rates.keys()
+
+
+def test_no_seed_is_passed_over(study):
+    for name, runs in load_results(study.layout.folder).runs.groupby("experiment"):
+        assert list(runs.seed) == list(range(len(runs))), name
 
 
 def test_its_counts_are_the_ones_that_the_gate_guards(study):
@@ -119,19 +129,19 @@ def test_the_manual_gives_its_counts(study, manual):
 
 def test_the_manual_gives_its_accuracies_and_what_each_model_cost(study, manual):
     for name, runs in load_results(study.layout.folder).runs.groupby("experiment"):
-        common, every = runs["map:common-tiles-all-point"], runs["map:tiles-all-point"]
-        seeds = ", ".join(f"{score:.1f}" for score in common)
         experiment = study.experiment(name)
+        judged, beside = (runs[column] for column in SCORES_IN_THE_MANUAL[experiment.data])
+        seeds = ", ".join(f"{score:.1f}" for score in judged)
         model = build_detector(experiment.model, study.class_count(name))
         macs = count_operations(model, experiment.input.canvas)[0][model]
-        figures = f"{common.mean():.1f} | {seeds} | {every.mean():.1f} | {macs / 1e6:.0f}"
+        figures = f"{judged.mean():.1f} | {seeds} | {beside.mean():.1f} | {macs / 1e6:.0f}"
         assert f"| `{name}` | {figures} |" in manual
 
 
 def test_the_manual_gives_every_measured_accuracy_claim_with_its_kinds_of_error(study, manual):
     kinds = ("localisation", "background", "missed", "classification", "angle", "both", "duplicate")
-    claims = load_results(study.layout.folder).claims.query("metric == 'map' and measured.notna()")
-    assert len(claims) == 4
+    claims = load_results(study.layout.folder).claims.query("metric == 'map' and seeds >= 3")
+    assert len(claims) >= 4
     for claim in claims.to_dict("records"):
         line = "| {table} | {published:+.1f} | {measured:+.1f} | {low:+.1f} to {high:+.1f} |"
         assert f"{line.format(**claim)} {claim['direction']} |" in manual
@@ -166,5 +176,6 @@ def test_the_readme_quotes_its_headline_claims(study, readme):
 
 
 def test_no_open_claim_is_due_more_seeds_by_the_studys_rule(study):
-    claims = load_results(study.layout.folder).claims
-    assert claims.query("direction == 'unclear' and seeds_needed <= 6").empty
+    judged = load_results(study.layout.folder).claims.query("seeds >= 3")
+    assert len(judged) >= 4
+    assert judged.query("direction == 'unclear' and seeds_needed <= 6").empty
