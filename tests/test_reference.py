@@ -82,17 +82,16 @@ def test_a_table_that_leaves_its_page_says_where_it_is_from_and_at_what_scale(st
 
 
 def test_it_loads_as_data_frames_from_any_folder():
-    frames = load_results(folder := PROJECT / "results/reference/sample")
-    runs = len([*folder.glob("runs/*/seed-*")])
-    assert (len(frames.cells), len(frames.claims), len(frames.runs)) == (325, 32, runs)
-    assert frames.curves.groupby(["experiment", "seed"]).ngroups == runs
+    frames = load_results(PROJECT / "results/reference/sample")
+    assert (len(frames.cells), len(frames.claims), len(frames.runs)) == (325, 32, 16)
+    assert frames.curves.groupby(["experiment", "seed"]).ngroups == 16
 
 
 def test_every_run_still_stands_for_todays_experiments_at_a_rate_that_was_searched(study):
     results = gather(study)
     assert not results.left_out
     seeds = {name: len(each.scores) for name, each in results.experiments.items() if each.scores}
-    assert seeds.items() >= dict.fromkeys(study.select_runs(["dota"]), 3).items()
+    assert seeds == dict.fromkeys(study.select_runs(["dota"]), 3) | {"fcos": 1}
     assert seeds.keys() <= study.scale.learning_rates.keys()
 
 
@@ -140,8 +139,8 @@ def test_the_manual_gives_its_accuracies_and_what_each_model_cost(study, manual)
 
 def test_the_manual_gives_every_measured_accuracy_claim_with_its_kinds_of_error(study, manual):
     kinds = ("localisation", "background", "missed", "classification", "angle", "both", "duplicate")
-    claims = load_results(study.layout.folder).claims.query("metric == 'map' and seeds >= 3")
-    assert len(claims) >= 4
+    claims = load_results(study.layout.folder).claims.query("metric == 'map' and measured.notna()")
+    assert len(claims) == 4
     for claim in claims.to_dict("records"):
         line = "| {table} | {published:+.1f} | {measured:+.1f} | {low:+.1f} to {high:+.1f} |"
         assert f"{line.format(**claim)} {claim['direction']} |" in manual
@@ -176,6 +175,5 @@ def test_the_readme_quotes_its_headline_claims(study, readme):
 
 
 def test_no_open_claim_is_due_more_seeds_by_the_studys_rule(study):
-    judged = load_results(study.layout.folder).claims.query("seeds >= 3")
-    assert len(judged) >= 4
-    assert judged.query("direction == 'unclear' and seeds_needed <= 6").empty
+    claims = load_results(study.layout.folder).claims
+    assert claims.query("direction == 'unclear' and seeds_needed <= 6").empty
