@@ -3,6 +3,7 @@ import os
 import sys
 from functools import partial
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 import yaml
@@ -69,6 +70,17 @@ def _without_committed_timings(request, monkeypatch, tmp_path):
     """They would join every report, whose other figures a test has chosen."""
     if request.module.__name__ != "test_reference":
         monkeypatch.setattr("bench.store.costs.REFERENCE_LATENCY", tmp_path / "no-timings")
+
+
+@pytest.fixture(autouse=True)
+def leave_free(monkeypatch):
+    """Sets the bytes free on every disk, so that no test depends on how full this one is."""
+
+    def leave(free):
+        monkeypatch.setattr("shutil.disk_usage", lambda _: SimpleNamespace(free=free))
+
+    leave(1e12)
+    return leave
 
 
 @pytest.fixture

@@ -6,7 +6,6 @@ import random
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
-from types import SimpleNamespace
 from zipfile import ZipFile
 
 import pytest
@@ -173,8 +172,8 @@ def test_a_scale_may_download_only_the_scored_part(detrepro, scale, published):
     assert (len(train), len(val), len(train & val)) == (7, 5, 0)
 
 
-def test_too_little_disk_is_refused_before_any_request(detrepro, published, server, monkeypatch):
-    monkeypatch.setattr("shutil.disk_usage", lambda _: SimpleNamespace(free=1000))
+def test_too_little_disk_is_refused_before_any_request(detrepro, published, server, leave_free):
+    leave_free(1000)
     assert "GB are free" in detrepro.refusal("download", "coco", published)
     assert not server.requests
 
@@ -197,7 +196,6 @@ def dota_server(server, real_data, monkeypatch):
             archive |= {"digest": digest_of(packed.getvalue())} if pin else {}
         sources = Sources(folders={"dota": source}, labels={}, weights={})
         monkeypatch.setattr("bench.spec.request.load_sources", lambda: sources)
-        monkeypatch.setattr("shutil.disk_usage", lambda _: SimpleNamespace(free=10**12))
 
     return publish
 

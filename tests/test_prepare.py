@@ -5,7 +5,6 @@ import shutil
 import tarfile
 import zipfile
 from pathlib import Path
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -336,9 +335,9 @@ def test_a_zip_cannot_reach_outside_its_folder(specs):
     assert [path.parent.name for path in Path().rglob("escaped.txt")] == ["more.zip"]
 
 
-def test_an_archive_that_would_fill_the_disk_is_refused(specs, monkeypatch):
+def test_an_archive_that_would_fill_the_disk_is_refused(specs, leave_free):
     generate(specs["voc"], DATA)
-    monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=100))
+    leave_free(100)
     assert "GB are free" in refusal(specs["voc"])
 
 

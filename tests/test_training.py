@@ -299,7 +299,7 @@ def test_detections_return_to_the_stored_images_pixels(demo, small_model, tmp_pa
     assert found.corners.ravel().tolist() == pytest.approx(expected)
 
 
-def test_cached_features_are_the_backbones_and_serve_every_run(detrepro, scale, monkeypatch):
+def test_cached_features_are_the_backbones_and_serve_every_run(detrepro, scale, leave_free):
     flips_only = {"augmentation": {"colour_jitter": 0, "rotation": 0, "crop": 0}}
     option = scale(
         models={"fcos": {"backbone": {"frozen_stages": 5}}},
@@ -317,11 +317,11 @@ def test_cached_features_are_the_backbones_and_serve_every_run(detrepro, scale, 
 
     shutil.rmtree(LAYOUT.runs)
     shutil.rmtree(LAYOUT.dataset("voc").features)
-    monkeypatch.setattr("shutil.disk_usage", lambda _: SimpleNamespace(free=4e9))
+    leave_free(4e9)
     detrepro("train", "fcos", option, "--device=cpu")
     assert not LAYOUT.dataset("voc").features.exists()  # it never fills the disk
     assert Training.read(LAYOUT.run("fcos", 0).training).weights_digest == digests[0]
-    monkeypatch.setattr("shutil.disk_usage", lambda _: SimpleNamespace(free=4e10))
+    leave_free(4e10)
 
     spec = BackboneSpec(name="resnet18", pretrained=False, batch_norm="frozen", frozen_stages=5)
     images = torch.randn(3, 3, 64, 96)
