@@ -27,6 +27,13 @@ def test_an_h100_is_priced_at_its_measured_rates(detrepro):
     assert "would stop" not in printed  # for want of a card here
 
 
+def test_a_full_disk_is_told_all_that_the_download_and_the_runs_need(detrepro, leave_free):
+    leave_free(2e9)
+    *_, last = plan(detrepro, "fcos", "--gpu=H100").splitlines()
+    assert "would stop" in last
+    assert "about 7.6 GB are needed on its disk, and 2.0 GB are free" in last
+
+
 def test_a_small_card_is_told_a_micro_batch_that_fits(detrepro):
     printed = plan(detrepro, "fcos", "--gpu=Tesla T4")
     (most,) = re.findall(r"does NOT fit: give micro_batch=(\d+)", printed)

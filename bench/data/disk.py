@@ -27,12 +27,15 @@ def free_gigabytes(folder: Path) -> float:
 
 def require_space(gigabytes: Mapping[Path, float]) -> None:
     """Folders on one file system share its space."""
-    needed: dict[int, float] = defaultdict(float)
-    for folder, size in gigabytes.items():
-        needed[device := _nearest_existing(folder).stat().st_dev] += size
-        if size and needed[device] > (free := free_gigabytes(folder)):
+    disks: dict[int, list[Path]] = defaultdict(list)
+    for folder in gigabytes:
+        disks[_nearest_existing(folder).stat().st_dev].append(folder)
+    for folders in disks.values():
+        needed = sum(gigabytes[folder] for folder in folders)
+        largest = max(folders, key=gigabytes.__getitem__)
+        if needed > (free := free_gigabytes(largest)):
             raise DetreproError(
-                f"{folder.resolve()}: about {needed[device]:,.1f} GB are needed on its disk, and "
+                f"{largest.resolve()}: about {needed:,.1f} GB are needed on its disk, and "
                 f"{free:,.1f} GB are free; make room, or ask for less with only="
             )
 
