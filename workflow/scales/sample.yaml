@@ -67,6 +67,7 @@ learning_rates:
   dlmfcos-k7d1: 0.002
   dlmfcos-k7d2: 0.002
   fcos-light-head: 0.001
+  fcos-dlm-pyramid: 0.0005
   yolov5s: 0.002
   yolov5s-fasternet: 0.002
   yolov5s-fasternet-amffn: 0.002
