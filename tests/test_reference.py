@@ -18,8 +18,22 @@ from bench.spec.loading import load_study
 from bench.store.results import gather
 
 RENDER = "out of date; run `detrepro report --scale sample --published`"
-VOC_SEEDS = {"fcos": 1, "dlmfcos": 1, "fcos-stdconv": 1, "fcos-mbconv": 1}  # each is due three
-CLAIMS_SHORT_OF_SEEDS = {"voc-map", "dlm-over-standard", "dlm-over-mbconv", "proposed-over-fpn"}
+VOC_SEEDS = {  # each is due three
+    "fcos": 1,
+    "dlmfcos": 1,
+    "fcos-pan": 1,
+    "fcos-stdconv": 1,
+    "fcos-mbconv": 1,
+    "fcos-light-head": 1,
+}
+CLAIMS_SHORT_OF_SEEDS = {
+    "voc-map",
+    "dlm-over-standard",
+    "dlm-over-mbconv",
+    "pan-over-fpn",
+    "proposed-over-fpn",
+    "proposed-over-pan",
+}
 SCORES_IN_THE_MANUAL = {  # the one that claims rest on, and the one beside it
     "voc": ("map:11-point", "map:all-point"),
     "dota": ("map:common-tiles-all-point", "map:tiles-all-point"),
@@ -90,8 +104,8 @@ def test_a_table_that_leaves_its_page_says_where_it_is_from_and_at_what_scale(st
 
 def test_it_loads_as_data_frames_from_any_folder():
     frames = load_results(PROJECT / "results/reference/sample")
-    assert (len(frames.cells), len(frames.claims), len(frames.runs)) == (325, 32, 19)
-    assert frames.curves.groupby(["experiment", "seed"]).ngroups == 19
+    assert (len(frames.cells), len(frames.claims), len(frames.runs)) == (325, 32, 21)
+    assert frames.curves.groupby(["experiment", "seed"]).ngroups == 21
 
 
 def test_every_run_still_stands_for_todays_experiments_at_a_rate_that_was_searched(study):
