@@ -183,8 +183,7 @@ def test_the_manual_gives_every_judged_claim_with_its_kinds_of_error(accuracy_cl
 
 def test_the_manual_gives_the_gain_of_the_control(study, manual):
     gain = pd.read_csv(study.layout.tables_folder / "yolo-faster-own-rows.csv").mAP.item()
-    size, interval = gain.removeprefix("'+").split(" ", 1)
-    assert f"gains {size} points for no operations** {interval}" in manual
+    assert f"It differs from `yolov5s` by {gain.removeprefix("'")}." in manual
 
 
 def test_the_readme_tallies_the_printed_counts(study, readme):
