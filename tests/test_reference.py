@@ -26,6 +26,7 @@ VOC_SEEDS = {  # each is due three
     "fcos-mbconv": 1,
     "dlmfcos-k3d1": 1,
     "dlmfcos-k3d2": 1,
+    "dlmfcos-k5d1": 1,
     "fcos-light-head": 1,
     "fcos-dlm-pyramid": 1,
 }
@@ -35,6 +36,7 @@ CLAIMS_SHORT_OF_SEEDS = {
     "dlm-over-mbconv",
     "lsm-over-k3d1",
     "lsm-over-k3d2",
+    "lsm-over-k5d1",
     "pan-over-fpn",
     "proposed-over-fpn",
     "proposed-over-pan",
@@ -109,8 +111,8 @@ def test_a_table_that_leaves_its_page_says_where_it_is_from_and_at_what_scale(st
 
 def test_it_loads_as_data_frames_from_any_folder():
     frames = load_results(PROJECT / "results/reference/sample")
-    assert (len(frames.cells), len(frames.claims), len(frames.runs)) == (325, 32, 24)
-    assert frames.curves.groupby(["experiment", "seed"]).ngroups == 24
+    assert (len(frames.cells), len(frames.claims), len(frames.runs)) == (325, 32, 25)
+    assert frames.curves.groupby(["experiment", "seed"]).ngroups == 25
 
 
 def test_every_run_still_stands_for_todays_experiments_at_a_rate_that_was_searched(study):
