@@ -6,9 +6,9 @@ dependencies:
   - python=3.15
   - pip
   - pip:
-      - filelock==4.7.0
+      - filelock==4.8.0
       - fonttools==4.69.1
-      - huggingface_hub==2.9.0
+      - huggingface_hub==2.10.0
       - imagecodecs==2027.1.1
       - isal==1.9.1
       - Jinja2==3.1.6
@@ -23,14 +23,14 @@ dependencies:
       - psutil==7.2.2
       - pycocotools==2.0.11
       - pydantic==2.14.4
-      - pylatexenc==2.11
+      - pylatexenc==2.12
       - PyYAML==6.0.5
       - requests==2.34.2
       - safetensors==0.8.0
       - scipy==1.18.1
       - shapely==2.2.0
       - tensorboardX==2.6.5
-      - tifffile==2027.1.6
+      - tifffile==2027.1.8
       - timm==1.1.0
       - torch==2.16.0
       - torchvision==0.29.2
