@@ -27,6 +27,8 @@ VOC_SEEDS = {  # each is due three
     "dlmfcos-k3d1": 1,
     "dlmfcos-k3d2": 1,
     "dlmfcos-k5d1": 1,
+    "dlmfcos-k7d1": 1,
+    "dlmfcos-k7d2": 1,
     "fcos-light-head": 1,
     "fcos-dlm-pyramid": 1,
 }
@@ -37,6 +39,8 @@ CLAIMS_SHORT_OF_SEEDS = {
     "lsm-over-k3d1",
     "lsm-over-k3d2",
     "lsm-over-k5d1",
+    "lsm-over-k7d1",
+    "lsm-over-k7d2",
     "pan-over-fpn",
     "proposed-over-fpn",
     "proposed-over-pan",
@@ -111,8 +115,8 @@ def test_a_table_that_leaves_its_page_says_where_it_is_from_and_at_what_scale(st
 
 def test_it_loads_as_data_frames_from_any_folder():
     frames = load_results(PROJECT / "results/reference/sample")
-    assert (len(frames.cells), len(frames.claims), len(frames.runs)) == (325, 32, 25)
-    assert frames.curves.groupby(["experiment", "seed"]).ngroups == 25
+    assert (len(frames.cells), len(frames.claims), len(frames.runs)) == (325, 32, 27)
+    assert frames.curves.groupby(["experiment", "seed"]).ngroups == 27
 
 
 def test_every_run_still_stands_for_todays_experiments_at_a_rate_that_was_searched(study):
