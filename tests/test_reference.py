@@ -13,9 +13,14 @@ from bench.cost.counts import count_operations
 from bench.files import PROJECT
 from bench.gate.reference import Reference, current_figures
 from bench.models.build import build_detector
+from bench.rendering import figures
+from bench.rendering.charts.results import of_accuracy
 from bench.rendering.page import write_report
+from bench.rendering.subject import Subject
+from bench.rendering.tables import errors_sheet
 from bench.spec.loading import load_study
 from bench.store.results import gather
+from bench.verdicts.review import review
 
 RENDER = "out of date; run `detrepro report --scale sample --published`"
 VOC_SEEDS = {  # each is due three
@@ -99,6 +104,26 @@ def test_its_page_is_small_and_says_first_that_it_is_not_the_papers_test(study):
 def test_the_classes_of_a_table_are_charted_too(study):
     chart = study.layout.figures_folder / "yolo-faster-table-2-classes.svg"
     assert "Printed AP" in chart.read_text("utf-8")
+
+
+def test_dotas_charts_plot_the_figures_of_its_claims_and_name_their_protocol(study):
+    results = gather(study)
+    subject = Subject(results, review(results, "yolo-faster"), load_results(study.layout.folder))
+    with figures.style():
+        charts = {each.name: each for each in of_accuracy(subject, subject.parts[0])}
+    (axes,) = charts["yolo-faster-accuracy-operations-dota"].figure.axes
+    drawn = {line.get_label(): line.get_ydata()[0] for line in axes.lines}
+    (claim,) = (each for each in subject.claims if each.claim == "dota-map")
+    assert drawn[claim.experiment] - drawn[claim.baseline] == pytest.approx(claim.measured)
+
+    by_class = charts["yolo-faster-classes-dota"]
+    assert len(by_class.figure.axes[0].lines[-1].get_xdata()) == 15
+    assert by_class.note == "By 11-point AP on merged scenes, as the mean over seeds."
+    matched = "Detections are matched on merged scenes, over the common classes."
+    assert matched in charts["yolo-faster-precision-dota"].note
+    assert matched in errors_sheet(subject).notes
+    # The control's loss is another formula, and would flatten the rest.
+    assert charts["yolo-faster-learning-loss-dota"].figure.axes[0].get_yscale() == "log"
 
 
 def test_its_timings_keep_their_caveats_in_a_chart(study):

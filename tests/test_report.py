@@ -448,6 +448,16 @@ def test_failed_and_unreadable_runs_are_marked_and_hide_nothing_else(browser, pa
     )
 
 
+def test_a_data_set_without_runs_has_no_empty_table_and_is_not_called_measured(empty_folder):
+    write_report(study := load_study("sample"), draw=False)
+    tables = study.layout.tables_folder
+    assert not (tables / "dlmfcos-runs-coco.csv").exists()  # this scale leaves COCO out
+    assert "Its rows train only when <code>only=</code>" in study.layout.report.read_text("utf-8")
+    due = (tables / "dlmfcos-runs-voc.csv").read_text("utf-8")
+    assert "not run" in due
+    assert "Measured at" not in due
+
+
 def test_a_chart_has_the_same_bytes_whatever_the_process_and_its_settings(tmp_path):
     program = """
 import hashlib

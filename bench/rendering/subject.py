@@ -22,7 +22,8 @@ class Part(NamedTuple):
 
     dataset: str
     title: str
-    protocol: str  # that its figures are given in
+    protocol: str  # that its claims are judged by
+    official: str  # that each class's AP is given in
     names: list[str]
     pair: list[str]  # the baseline and the full model, as far as they are scored
 
@@ -67,10 +68,10 @@ class Subject:
                 n for n in names if results[n].scores and not evidence.other_boxes(results, n)
             ]
             pair = next((both for both in candidates if set(both) <= set(scored)), scored[:2])
-            spec = results.study.dataset(dataset)
-            is_scored_so = all(results[name].under(spec.protocols[0]) for name in scored)
-            protocol = spec.protocols[0] if is_scored_so else spec.benchmark.official
-            parts.append(Part(dataset, data_title(results, dataset), protocol, names, pair))
+            title = data_title(results, dataset)
+            official = results.study.dataset(dataset).benchmark.official
+            usable = evidence.usable_protocols(results, self.name, *scored) if scored else []
+            parts.append(Part(dataset, title, (*usable, official)[0], official, names, pair))
         return parts
 
     @cached_property
@@ -96,6 +97,15 @@ class Subject:
         older = any(run.other_code for name in names for run in self.results[name].runs)
         where = other or f"at {self.results.study.layout.scale} scale"
         return f"Accuracy {where}{', by older code' * older}."
+
+    def matching(self, names: Iterable[str]) -> str:
+        """What precision and the kinds of error rest on, where that is not simply the images."""
+        said = []
+        for spec in (self.results.study.dataset(self.results[name].data) for name in names):
+            said += ["on merged scenes"] * bool(spec.tiling)
+            said += ["over the common classes"] * bool(spec.common_classes)
+        where = ", ".join(dict.fromkeys(said))
+        return where and f"Detections are matched {where}."
 
     def basis(self, judged: Sequence[Any]) -> str:
         """The same, for cells or claims of any kind."""

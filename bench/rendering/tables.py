@@ -10,7 +10,6 @@ from bench.rendering.subject import Part, Subject, data_title
 from bench.rendering.words import PROTOCOL_TITLES, counted, distinct, signed, slug, span
 from bench.spec.benchmarks import counts_difficult
 from bench.spec.dataset import DatasetSpec
-from bench.spec.formats import COMMON
 from bench.spec.metrics import METRICS
 from bench.store.records import DataSummary, Latency, SplitSummary
 from bench.store.results import Results
@@ -95,9 +94,8 @@ def runs_sheet(subject: Subject, part: Part) -> Sheet:
         f"{ignored} count neither way." * (not counts_difficult(spec.dota_version)),
         common_classes(spec),
     ]
-    notes += [
-        f"Measured {each}." for each in {results.other_test(m.name): 0 for m in members} if each
-    ]
+    tests = dict.fromkeys(results.other_test(each.name) for each in members if each.scores)
+    notes += [f"Measured {each}." for each in tests if each]
     headings, kinds = ["Experiment", "Seed", *titles, "Remarks"], "ln" + "n" * len(protocols) + "p"
     title = f"{subject.title}: the mAP of every run, under every protocol ({part.title})"
     return Sheet(slug(subject.name, "runs", dataset), title, headings, kinds, lines, notes)
@@ -145,7 +143,7 @@ def classes_sheet(subject: Subject, part: Part) -> Sheet:
         ["Class", *means.columns],
         "l" + "n" * len(means.columns),
         lines,
-        [f"By {PROTOCOL_TITLES[part.protocol.removeprefix(COMMON)]}, as the mean over seeds."],
+        [f"By {PROTOCOL_TITLES[part.official]}, as the mean over seeds."],
     )
 
 
@@ -188,11 +186,12 @@ def errors_sheet(subject: Subject) -> Sheet:
     ]
     headings = ["Experiment", "Baseline", *map(str.capitalize, kinds)]
     title = f"{subject.title}: the change in the AP50 that each kind of error costs"
-    note = (
-        "Means over seeds, above what it costs the baseline. Below zero, the experiment errs less."
-    )
+    notes = [
+        "Means over seeds, above what it costs the baseline. Below zero, the experiment errs less.",
+        subject.matching(name for name, _ in split),
+    ]
     return Sheet(
-        slug(subject.name, "errors"), title, headings, "ll" + "n" * len(kinds), lines, [note]
+        slug(subject.name, "errors"), title, headings, "ll" + "n" * len(kinds), lines, notes
     )
 
 

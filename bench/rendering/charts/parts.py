@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 from numpy.typing import ArrayLike
 
 from bench.rendering.figures import BLUE, FAINT, INK, ORANGE, PAGE, WIDTH, fitted, new_figure
@@ -59,6 +60,18 @@ def name_rows(axes: Axes, names: Sequence[str]) -> None:
 
 def few_ticks(axes: Axes) -> None:
     axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+
+
+def needs_log(low: float, high: float) -> bool:
+    return 0 < 8 * low < high
+
+
+def log_ticks(axis: Axis) -> None:
+    """Thinning would leave a short axis no tick at all, so a wide range gets only the decades."""
+    low, high = axis.get_view_interval()
+    ticks = LogLocator(subs=(1, 3), numticks=9) if high < 300 * low else LogLocator()
+    axis.set(major_locator=ticks, minor_locator=NullLocator())
+    axis.set_major_formatter("{x:g}")
 
 
 def zero_line(axes: Axes, at: float = 0) -> None:

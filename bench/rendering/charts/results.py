@@ -103,7 +103,7 @@ def _classes(subject: Subject, part: Part) -> Iterator[Chart]:
         axes.xaxis.set_major_locator(MaxNLocator(5 // columns, steps=[1, 2, 5, 10]))
         axes.set_xlabel("AP")
     parts.legend(figure)
-    note = f"By {PROTOCOL_TITLES[part.protocol]}, as the mean over seeds."
+    note = f"By {PROTOCOL_TITLES[part.official]}, as the mean over seeds."
     title = f"{subject.title}: AP by class ({part.title})"
     yield Chart(slug(subject.name, "classes", part.dataset), title, note, figure)
 
@@ -114,8 +114,8 @@ def _precision(subject: Subject, part: Part) -> Iterator[Chart]:
     if curves := {name: (own.recall, own.precision) for name, own in found.items() if len(own)}:
         figure = parts.precision_figure(curves, subject.test(part.pair))
         title = f"{subject.title}: precision against recall ({part.title})"
-        note = "At an IoU of 0.5, as the mean over classes and seeds."
-        yield Chart(slug(subject.name, "precision", part.dataset), title, note, figure)
+        note = f"At an IoU of 0.5, as the mean over classes and seeds. {subject.matching(curves)}"
+        yield Chart(slug(subject.name, "precision", part.dataset), title, note.strip(), figure)
 
 
 def _learning(subject: Subject, part: Part, column: str) -> Iterator[Chart]:
@@ -135,7 +135,10 @@ def _learning(subject: Subject, part: Part, column: str) -> Iterator[Chart]:
     grid = figure.add_gridspec(rows, columns)
     steps = max(int(each.index.max()) for each in curves.values())
     values = frame[frame.experiment.isin(list(curves))][column]
-    room = 0.05 * (values.max() - values.min()) or 1
+    low, high = values.min(), values.max()
+    is_log = column == "loss" and parts.needs_log(low, high)
+    room = 0.05 * (high - low) or 1
+    limits = (low / 1.2, high * 1.2) if is_log else (low - room, high + room)
     for number, (name, seeds) in enumerate(curves.items()):
         axes = figure.add_subplot(grid[divmod(number, columns)])
         if name != first:
@@ -146,9 +149,13 @@ def _learning(subject: Subject, part: Part, column: str) -> Iterator[Chart]:
             axes.plot(curve, label="one seed", linewidth=0.7, marker=dot, **MODEL_LINE)
         axes.set_title(fitted(name, WIDTH / columns - 18), y=1)
         # Shared axes would do the same, and take three times as long.
-        axes.set(xlim=(0, steps), ylim=(values.min() - room, values.max() + room))
+        axes.set(xlim=(0, steps), ylim=limits)
         axes.xaxis.set_major_locator(MaxNLocator(2, integer=True))
-        axes.yaxis.set_major_locator(MaxNLocator(3, steps=[1, 2, 5, 10]))
+        if is_log:
+            axes.set_yscale("log")
+            parts.log_ticks(axes.yaxis)
+        else:
+            axes.yaxis.set_major_locator(MaxNLocator(3, steps=[1, 2, 5, 10]))
         is_lowest = number + columns >= len(curves)
         axes.tick_params(labelbottom=is_lowest, labelleft=number % columns == 0)
         axes.set_xlabel("Steps" * is_lowest)

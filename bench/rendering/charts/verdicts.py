@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from matplotlib.axes import Axes
-from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 
 from bench.rendering.charts import parts
 from bench.rendering.charts.parts import DOT, PRINTED, RING, ROW
@@ -60,6 +59,7 @@ def errors(subject: Subject, name: str) -> Iterator[Chart]:
         figure = parts.error_bars(costs, (claim.baseline, claim.experiment), subject.basis([claim]))
         title = f"Kinds of error of {claim.experiment} and {claim.baseline}"
         note = "Each bar is what AP50 gains if that kind alone is mended, as the mean over seeds."
+        note = f"{note} {subject.matching([claim.experiment])}".strip()
         yield Chart(slug(subject.name, "errors", name), title, note, figure)
 
 
@@ -85,14 +85,15 @@ def count_ranges(subject: Subject) -> Iterator[Chart]:
         parts.dots(axes, [(c.measured / c.published, r) for r, c in enumerate(cells)], DOT, "ours")
         parts.ranges(axes, ends, "over all readings")
         parts.name_rows(axes, [f"{cell.row}, T{cell.table}" for cell in cells])
-        if max(high for _, high, _ in ends) > 8 * min(low for low, *_ in ends):
+        axes.xaxis.set_major_formatter("{x:g}")
+        if parts.needs_log(min(low for low, *_ in ends), max(high for _, high, _ in ends)):
             axes.set_xscale("log")
-            axes.xaxis.set(major_locator=LogLocator(subs=(1, 3)), minor_locator=NullLocator())
-        axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+            parts.log_ticks(axes.xaxis)
         axes.set_xlabel("Ours / printed")
         parts.legend(figure)
         title = f"{subject.title}: each count of {METRICS[metric].title}, over the readings"
-        note = "At 1, ours is the printed figure. T3 is the paper's Table 3."
+        first = cells[0].table
+        note = f"At 1, ours is the printed figure. T{first} is the paper's Table {first}."
         yield Chart(slug(subject.name, "readings", metric), title, note, figure)
 
 
@@ -183,5 +184,5 @@ def _grid(subject: Subject, table: Table) -> Iterator[Chart]:
     ours.tick_params(labelleft=measured)
     parts.legend(figure)
     title = f"{subject.title}, Table {table.number}: mAP by {x_name} and {line_name}"
-    note = "The panels have scales of their own. Dashes are single seeds."
+    note = "The panels have scales of their own. Each short bar is one seed."
     yield Chart(slug(subject.name, "table", table.number, "grid"), title, note, figure)
