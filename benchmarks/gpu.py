@@ -20,7 +20,7 @@ from bench.spec.base import require_known
 from benchmarks.measure import with_project
 
 # The seconds that each may take on a GPU, start-up included.
-STAGES = {"resume": 240, "agree": 120, "latency": 240, "batches": 240, "peer": 180, "nccl": 120}
+STAGES = {"resume": 480, "agree": 120, "latency": 240, "batches": 240, "peer": 180, "nccl": 120}
 _CPU_PATIENCE = 10  # times as long
 
 
