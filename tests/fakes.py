@@ -134,7 +134,7 @@ def store_counts(study, name, millions, gmac, gmac_elsewhere=1, alternatives=Non
 
 
 def store_latency(study, name, fps, gpu, params=1, path=None, graph=1, **facts):
-    """`graph` is how many times as fast it runs as a CUDA graph; None if it was not tried."""
+    """`graph` is how many times as fast it runs as a CUDA graph; None if it fits none."""
 
     def around(ms):
         return records.Quartiles(q1_ms=0.99 * ms, median_ms=ms, q3_ms=1.01 * ms)

@@ -121,7 +121,7 @@ class Gpu(str):
 
 
 def timed_with_graphs(demo):
-    return time_experiments(demo, ["fcos"], Gpu("cpu"), demo.scale.cpu_timing, graphs=True)["fcos"]
+    return time_experiments(demo, ["fcos"], Gpu("cpu"), demo.scale.cpu_timing)["fcos"]
 
 
 @pytest.fixture
@@ -160,14 +160,7 @@ def test_a_network_that_waits_for_the_gpu_is_timed_eagerly_alone(demo, events, m
     record = timed_with_graphs(demo)
     assert (record.graph, record.caveats, events[-1]) == (None, ["eager only"], "default")
     monkeypatch.setattr("bench.store.costs.find_latency", lambda *_: record)
-    assert not needs_timing(demo, "fcos", on_gpu=True, graphs=True)
-
-
-def test_asking_for_graphs_replaces_a_timing_that_tried_none(demo, events, monkeypatch):
-    record = time_experiments(demo, ["fcos"], Gpu("cpu"), demo.scale.cpu_timing)["fcos"]
-    monkeypatch.setattr("bench.store.costs.find_latency", lambda *_: record)
     assert not needs_timing(demo, "fcos", on_gpu=True)
-    assert needs_timing(demo, "fcos", on_gpu=True, graphs=True)
 
 
 QUIET, STARVED = Pass(1, 1, 1), Pass(2, 2, 1)

@@ -101,6 +101,12 @@ def test_its_page_is_small_and_says_first_that_it_is_not_the_papers_test(study):
     assert "This is not a reproduction" in page.split("<article")[0]
 
 
+def test_its_answers_name_the_gpu_and_keep_a_caveat_to_the_timings_that_have_it(study):
+    page = study.layout.report.read_text("utf-8")
+    assert "is the interval) on NVIDIA H100 80GB HBM3." in page
+    assert "speed on NVIDIA H100 80GB HBM3 (some eager only)" in page
+
+
 def test_the_classes_of_a_table_are_charted_too(study):
     chart = study.layout.figures_folder / "yolo-faster-table-2-classes.svg"
     assert "Printed AP" in chart.read_text("utf-8")
@@ -126,10 +132,11 @@ def test_dotas_charts_plot_the_figures_of_its_claims_and_name_their_protocol(stu
     assert charts["yolo-faster-learning-loss-dota"].figure.axes[0].get_yscale() == "log"
 
 
-def test_its_timings_keep_their_caveats_in_a_chart(study):
-    chart = (study.layout.figures_folder / "yolo-faster-accuracy-fps-dota.svg").read_text("utf-8")
+@pytest.mark.parametrize("name", ["yolo-faster-accuracy-fps-dota", "dlmfcos-accuracy-fps-voc"])
+def test_a_chart_of_speed_is_of_the_gpu_though_a_control_was_not_timed_there(study, name):
+    chart = (study.layout.figures_folder / f"{name}.svg").read_text("utf-8")
     said = " ".join(re.findall(r">([^<]+)</text>", chart))
-    assert "FPS on NVIDIA H100 80GB HBM3; eager only, of an earlier release's model" in said
+    assert "FPS on NVIDIA H100 80GB HBM3" in said
     assert "Accuracy at sample scale, not as published" in said
 
 
@@ -214,6 +221,23 @@ def test_the_manual_gives_every_judged_claim_with_its_kinds_of_error(accuracy_cl
             assert f"| `{claim[row]}` | {costs} |" in manual
 
 
+def test_the_manual_gives_every_claim_about_speed(study, manual):
+    results = gather(study)
+    claims = load_results(study.layout.folder).claims.query("metric == 'fps'")
+    assert len(claims) == 3
+    for claim in claims.itertuples():
+        own, other = (results[n].latency[claim.basis] for n in (claim.experiment, claim.baseline))
+        cells = (
+            f"{claim.published:+.0f}%",
+            f"{own.with_nms.fps:.1f} against {other.with_nms.fps:.1f}",
+            f"{claim.measured:+.0f}%",
+            f"{claim.low:+.0f} to {claim.high:+.0f}",
+            f"{own.graph.fps:.1f} against {other.graph.fps:.1f}",
+            claim.verdict,
+        )
+        assert f"| {' | '.join(cells)} |" in manual
+
+
 def test_the_manual_gives_the_gain_of_the_control(study, manual):
     gain = pd.read_csv(study.layout.tables_folder / "yolo-faster-own-rows.csv").mAP.item()
     assert f"It differs from `yolov5s` by {gain.removeprefix("'")}." in manual
@@ -234,6 +258,8 @@ def test_the_readme_quotes_its_headline_claims(study, readme):
     assert "{:.0f}% fewer, and {:.0f}% to {:.0f}% over all readings".format(*fewer) in readme
     times = 1 + claims.loc["flops", ["measured", "readings_low"]] / 100
     assert "it is {:.1f} times, and at least {:.1f} times".format(*times) in readme
+    slower = -claims.measured[["voc-fps", "fps"]]
+    assert re.search("DLMFCOS by {:.0f}% on VOC .* YOLO-Faster by {:.0f}%".format(*slower), readme)
     gain = claims.loc["dota-map", ["measured", "low", "high", "published"]]
     assert "{:.1f} points** (95% interval: {:.1f} to {:.1f}; printed: {})".format(*gain) in readme
 

@@ -197,7 +197,6 @@ def time(
     papers: Papers = "",
     device: Device = "auto",
     again: Annotated[bool, Option("--again", help="Replace timings that still hold.")] = False,
-    cuda_graphs: Annotated[bool, Option("--cuda-graphs", help="Time them as graphs too.")] = False,
 ) -> None:
     """Store the latency of paper-size models. Run nothing else on the device meanwhile."""
     from bench.cost.latency import time_experiments
@@ -215,13 +214,10 @@ def time(
         due = [
             name
             for name in request.models
-            if is_timed(study, name)
-            and (again or needs_timing(study, name, on_gpu=on_gpu, graphs=cuda_graphs))
+            if is_timed(study, name) and (again or needs_timing(study, name, on_gpu=on_gpu))
         ]
         due = with_rivals(study, due) if on_gpu else due
-        timings = time_experiments(
-            study.paper_size, due, chosen, study.scale.cpu_timing, graphs=cuda_graphs
-        )
+        timings = time_experiments(study.paper_size, due, chosen, study.scale.cpu_timing)
     for name, latency in timings.items():
         latency.write(path := study.layout.latency(name))
         doubt = latency.disturbance and f", disturbed: {latency.disturbance}"

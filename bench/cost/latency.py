@@ -95,19 +95,14 @@ class _Timed:
 
 @torch.inference_mode()
 def time_experiments(
-    catalogue: Catalogue,
-    names: Sequence[str],
-    device: torch.device,
-    cpu_timing: Timing,
-    *,
-    graphs: bool = False,
+    catalogue: Catalogue, names: Sequence[str], device: torch.device, cpu_timing: Timing
 ) -> dict[str, Latency]:
-    """Batch 1 in float32: the network alone, with NMS, and with `graphs` as a CUDA graph."""
+    """Batch 1 in float32: the network alone, with NMS, and on a GPU as a CUDA graph."""
     on_gpu, sitting = device.type == "cuda", uuid4().hex[:12]
     timing = GPU_TIMING if on_gpu else cpu_timing
     models = {name: _Timed(catalogue, name, device) for name in names}
     eager = in_turns({name: each.eager for name, each in models.items()}, timing)
-    capturable = [name for name in names if graphs and models[name].fits_a_graph()]
+    capturable = [name for name in names if models[name].fits_a_graph()]
     replayed = in_turns({name: models[name].as_graph() for name in capturable}, timing)
     load, machine = {"objects": LOAD_OBJECTS, "candidates": _LOAD_BOXES}, describe_machine(device)
     return {
@@ -121,7 +116,6 @@ def time_experiments(
             network=_quartiles([one.network for one in eager[name]]),
             with_nms=_quartiles([one.whole for one in eager[name]]),
             graph=_quartiles([one.whole for one in replayed[name]]) if name in replayed else None,
-            graph_tried=graphs and on_gpu,
             disturbance=disturbance(eager[name]) or disturbance(replayed.get(name, eager[name])),
             sitting=sitting,
             machine=machine,

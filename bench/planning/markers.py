@@ -49,5 +49,5 @@ def steps(plan: Plan) -> Iterator[tuple[Path, bool]]:
         yield marker("drawn", paper), bool(undrawable or find_examples(results, paper))
     models = plan.request.models
     yield marker("counted"), not any(needs_counting(study, name) for name in models)
-    how = {"on_gpu": plan.uses_gpu, "graphs": plan.request.config.cuda_graphs}
-    yield marker("timed"), not any(needs_timing(study, name, **how) for name in models)
+    untimed = any(needs_timing(study, name, on_gpu=plan.uses_gpu) for name in models)
+    yield marker("timed"), not untimed

@@ -160,7 +160,8 @@ def _tested(subject: Subject) -> Iterator[str]:
     timed = {each.name: evidence.timing_device(results, paper, each.name) for each in members}
     if timings := [results[name].latency[device] for name, device in timed.items() if device]:
         devices = joined(dict.fromkeys(each.machine.name for each in timings))
-        caveats = ", ".join(dict.fromkeys(text for each in timings for text in each.caveats))
+        said = Counter(text for each in timings for text in each.caveats)
+        caveats = ", ".join("some " * (n < len(timings)) + text for text, n in said.items())
         yield f"speed on {devices}" + f" ({caveats})" * bool(caveats)
 
 
@@ -249,6 +250,8 @@ def _about_claim(subject: Subject, ruling: Ruling) -> Said:
     stated = f" The paper has {printed}; we" if ruling.claim.printed else " We"
     spread = f" ({ends} {over})" * bool(ends)
     text = f"{lead}: “{ruling.claim.text}”{stated} get {ours}{spread}"
+    if ruling.kind == "speed":
+        text += f" on {ruling.basis}"
     if ruling.claim.metric == "flops" and (changes := _by_part(subject.results, ruling.claim)):
         text += f", with the largest change in the {next(iter(changes))}"
     return Said(f"{text}.", anchors.verdict(ruling))

@@ -134,9 +134,7 @@ def _commands(results: Results, names: Sequence[str], kind: Kind) -> Iterator[tu
         if scale != "paper" and any(map(results.other_test, names)):
             yield "As published", shlex.join([*run, "scale=paper"])
     elif study.select_models(names) == usable:
-        step = (
-            ["count", *names] if kind == "count" else ["time", *names, "--again", "--cuda-graphs"]
-        )
+        step = ["count", *names] if kind == "count" else ["time", *names, "--again"]
         steps = (["detrepro", *each, *options] for each in (step, ["report"]))
         yield "Repeat", " && ".join(map(shlex.join, steps))
 

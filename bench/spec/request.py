@@ -35,7 +35,6 @@ class Config(Hardware):
     seeds: Annotated[int, Field(ge=1, le=MAX_SEEDS)] | None = None
     only: str = ""
     papers: str = ""
-    cuda_graphs: bool = False  # whether a GPU's timings include the network as a CUDA graph
     stale: Stale = "stop"  # what to do with runs that other code trained
 
 

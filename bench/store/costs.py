@@ -10,7 +10,6 @@ from bench.store.records import AlternativeCounts, Counts, Latency, Probe, joint
 
 # Timings that were committed, in one folder for each GPU.
 REFERENCE_LATENCY = PROJECT / "results" / "reference" / "latency"
-_EARLIER_SIZE = 0.01  # how far an earlier release's model may be from today's, in parameters
 
 
 def model_digest(catalogue: Catalogue, name: str) -> str:
@@ -96,13 +95,12 @@ def is_timed(study: Study, name: str) -> bool:
     return name in study.experiments and study.experiment(name).model.trainable
 
 
-def needs_timing(study: Study, name: str, *, on_gpu: bool, graphs: bool = False) -> bool:
+def needs_timing(study: Study, name: str, *, on_gpu: bool) -> bool:
     """A GPU's timing is kept on a machine without one, and a CPU's gives way to it."""
     if not is_timed(study, name) or (study.entries[name].on_request and not on_gpu):
         return False
-    if (latency := find_latency(study, name)) is None:
-        return True
-    return on_gpu and (latency.machine.gpu is None or (graphs and not latency.graph_tried))
+    latency = find_latency(study, name)
+    return latency is None or (on_gpu and latency.machine.gpu is None)
 
 
 def with_rivals(study: Study, names: Sequence[str]) -> list[str]:
@@ -117,13 +115,9 @@ def with_rivals(study: Study, names: Sequence[str]) -> list[str]:
 
 def reference_latencies(study: Study, name: str, counts: Counts | None) -> list[Latency]:
     """Few can repeat these, so they outlive an edit of the code that leaves the model's size."""
-
-    def has_its_size(latency: Latency) -> bool:
-        slack = _EARLIER_SIZE * latency.of_earlier_release
-        return counts is None or abs(latency.params / counts.params - 1) <= slack
-
     stored = map(Latency.read, sorted(REFERENCE_LATENCY.glob(f"*/{name}.json")))
-    return [each for each in stored if _is_of_model(each, study, name) and has_its_size(each)]
+    sized = (each for each in stored if counts is None or each.params == counts.params)
+    return [each for each in sized if _is_of_model(each, study, name)]
 
 
 def _holds(record: Counts | Latency | Probe, study: Study, name: str, step: Step) -> bool:

@@ -281,7 +281,6 @@ class Latency(OfSettings):
     code_digest: str
     # Format 1 has none of these.
     graph: Quartiles | None = None  # the network as a CUDA graph, which the host cannot slow
-    graph_tried: bool = False  # a network that waits for the GPU gets none all the same
     disturbance: str = ""  # the sign of other work on the machine, if repeating did not end it
     sitting: str | None = None  # shared by the models that one process timed in turn
 

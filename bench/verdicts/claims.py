@@ -139,7 +139,7 @@ def _speed(results: Results, ruling: Ruling) -> Ruling:
 def _beside_graphs(claim: Claim, eager: str, own: Latency, baseline: Latency) -> Judgement:
     """At batch 1 a GPU mostly waits for its host, so the `eager` verdict cannot stand alone."""
     if not (own.graph and baseline.graph):
-        reason = "That is eager only, and largely measures the host; time with cuda_graphs=true."
+        reason = "That is eager only, and largely measures the host."
         return Judgement("inconclusive", reason)
     if cause := own.disturbance or baseline.disturbance:
         return Judgement("inconclusive", f"A timing was disturbed: {cause}.")

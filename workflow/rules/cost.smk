@@ -41,9 +41,8 @@ rule time:
     params:
         detrepro=DETREPRO,
         options=lambda _: [*STUDY, f"--device={timing_device()}"],
-        graphs=["--cuda-graphs"] if settings.cuda_graphs else [],
         models=request.models,
         allocator=ALLOCATOR,
     shell:
         "{params.allocator} {params.detrepro:q} time {params.models:q} {params.options:q}"
-        " {params.graphs} &> {log:q}"
+        " &> {log:q}"

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping
-from statistics import fmean
+from statistics import fmean, mode
 
 import pandas as pd
 from matplotlib.ticker import MaxNLocator
@@ -55,7 +55,8 @@ def of_accuracy(subject: Subject, part: Part) -> Iterator[Chart]:
     macs = {row.experiment: row.macs / 1e9 for row in rows_of(costs[costs.part == "all"])}
     yield from _against(subject, part, "operations", "GMAC of the paper-size model", macs)
     timed = [n for n in part.names if subject.results[n].latency and subject.results[n].scores]
-    if timed and (device := timing_device(subject.results, subject.review.paper, *timed)):
+    if timed:  # a row that lacks the others' GPU is left out, lest it put them all on a CPU
+        device = mode(timing_device(subject.results, subject.review.paper, n) for n in timed)
         rows = rows_of(speeds[(speeds.device == device) & speeds.experiment.isin(timed)])
         fps = {row.experiment: row.fps for row in rows}
         basis = f"FPS on {distinct([device, *(row.caveats for row in rows)])}."
