@@ -90,7 +90,7 @@ def latency(device: str) -> Iterator[str]:
     printed = {row.experiment for p in study.papers.values() for t in p.tables for row in t.rows}
     rows = [name for name in study.experiments if name in printed and is_timed(study, name)]
     rows = rows if device == "cuda" else ["dlmfcos", "retinanet-coco"]
-    timings = time_experiments(study.paper_size, rows, chosen, study.scale.cpu_timing, graphs=True)
+    timings = time_experiments(study.paper_size, rows, chosen, study.scale.cpu_timing)
     for name, timing in timings.items():
         if gpu := re.sub(r"\W+", "-", timing.machine.gpu or "").strip("-").lower():
             timing.write(REFERENCE_LATENCY / gpu / f"{name}.json")
