@@ -140,6 +140,17 @@ def test_a_chart_of_speed_is_of_the_gpu_though_a_control_was_not_timed_there(stu
     assert "Accuracy at sample scale, not as published" in said
 
 
+def test_a_timing_keeps_its_caveats_in_a_chart(study):
+    results, frames = gather(study), load_results(study.layout.folder)
+    frames.speeds.loc[frames.speeds.experiment == "yolo-faster", "caveats"] = "eager only"
+    subject = Subject(results, review(results, "yolo-faster"), frames)
+    with figures.style():
+        charts = {each.name: each for each in of_accuracy(subject, subject.parts[0])}
+    texts = charts["yolo-faster-accuracy-fps-dota"].figure.texts
+    said = " ".join(word for text in texts for word in text.get_text().split())
+    assert "FPS on NVIDIA H100 80GB HBM3; eager only." in said
+
+
 def test_a_table_that_leaves_its_page_says_where_it_is_from_and_at_what_scale(study):
     caption = pd.read_csv(study.layout.tables_folder / "dlmfcos-table-6.csv")["Caption"][0]
     assert "From detrepro. Accuracy was measured at sample scale, not as published" in caption
