@@ -27,7 +27,7 @@ VOC_SEEDS = {  # each is due three
     "fcos": 2,
     "dlmfcos": 2,
     "fcos-pan": 1,
-    "fcos-stdconv": 1,
+    "fcos-stdconv": 2,
     "fcos-mbconv": 1,
     "dlmfcos-k3d1": 1,
     "dlmfcos-k3d2": 1,
@@ -158,8 +158,8 @@ def test_a_table_that_leaves_its_page_says_where_it_is_from_and_at_what_scale(st
 
 def test_it_loads_as_data_frames_from_any_folder():
     frames = load_results(PROJECT / "results/reference/sample")
-    assert (len(frames.cells), len(frames.claims), len(frames.runs)) == (325, 32, 29)
-    assert frames.curves.groupby(["experiment", "seed"]).ngroups == 29
+    assert (len(frames.cells), len(frames.claims), len(frames.runs)) == (325, 32, 30)
+    assert frames.curves.groupby(["experiment", "seed"]).ngroups == 30
 
 
 def test_every_run_still_stands_for_todays_experiments_at_a_rate_that_was_searched(study):
