@@ -24,7 +24,7 @@ from bench.verdicts.review import review
 
 RENDER = "out of date; run `detrepro report --scale sample --published`"
 VOC_SEEDS = {  # each is due three
-    "fcos": 2,
+    "fcos": 3,
     "dlmfcos": 2,
     "fcos-pan": 1,
     "fcos-stdconv": 2,
@@ -158,8 +158,8 @@ def test_a_table_that_leaves_its_page_says_where_it_is_from_and_at_what_scale(st
 
 def test_it_loads_as_data_frames_from_any_folder():
     frames = load_results(PROJECT / "results/reference/sample")
-    assert (len(frames.cells), len(frames.claims), len(frames.runs)) == (325, 32, 30)
-    assert frames.curves.groupby(["experiment", "seed"]).ngroups == 30
+    assert (len(frames.cells), len(frames.claims), len(frames.runs)) == (325, 32, 31)
+    assert frames.curves.groupby(["experiment", "seed"]).ngroups == 31
 
 
 def test_every_run_still_stands_for_todays_experiments_at_a_rate_that_was_searched(study):
